@@ -1,0 +1,29 @@
+import { json } from "node:stream/consumers";
+import type { KubeObject } from "../model/kubernetes.ts";
+import type { KubeClient } from "./client.ts";
+import { collectionPath } from "./paths.ts";
+import { hasStatus, open } from "./transport.ts";
+
+export type Admission<T> =
+  | { admitted: T; refusal?: undefined; warnings: string[] }
+  | { admitted?: undefined; refusal: string; warnings: string[] };
+
+/** "policy: message", without the API server's framing. */
+function plainly(message: string): string {
+  return message.replace(/^.*?AdmissionPolicy '([^']+)' with binding '[^']+'(?: denied request)?: /, "$1: ");
+}
+
+/** What admission would make of a new object. Nothing is stored. */
+export async function dryRun<T extends KubeObject>(client: KubeClient, object: T): Promise<Admission<T>> {
+  try {
+    const path = collectionPath(object, object.metadata.namespace);
+    const response = await open(client.connection, { method: "POST", path, body: object, query: { dryRun: "All" } });
+    const warnings = (response.headersDistinct.warning ?? []).map((header) =>
+      plainly(header.replace(/^299 - "|"$/g, "").replaceAll('\\"', '"')),
+    );
+    return { admitted: (await json(response)) as T, warnings };
+  } catch (error) {
+    if (hasStatus(error, 400, 403, 422)) return { refusal: plainly(error.message), warnings: [] };
+    throw error;
+  }
+}

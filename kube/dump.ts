@@ -1,0 +1,110 @@
+import { isRecord, valueAt } from "../model/collections.ts";
+import { UserError } from "../model/errors.ts";
+import type { KubeObject } from "../model/kubernetes.ts";
+import { isSnapshotKind, SNAPSHOT_KINDS, Snapshot, type SnapshotKind } from "../model/snapshot.ts";
+import type { KubeClient } from "./client.ts";
+import { nameOfSource, readDocuments } from "./documents.ts";
+import { unless } from "./transport.ts";
+
+export interface Dump {
+  objects: KubeObject[];
+  /** Kinds that a typed list vouches for, even an empty one. */
+  listed: string[];
+}
+
+const NAMESPACED = ["Pod", "PersistentVolumeClaim", "PodDisruptionBudget"];
+
+/** Other kinds are passed over, so a mistyped one would silently go uncounted. */
+function misspelling(kind: string): string | undefined {
+  if (isSnapshotKind(kind)) return undefined;
+  const letters = kind
+    .normalize("NFKC")
+    .replace(/[^a-z]/gi, "")
+    .toLowerCase();
+  const meant = Object.keys(SNAPSHOT_KINDS).find((known) => known.toLowerCase() === letters);
+  return meant && `has the kind ${JSON.stringify(kind)}, which Kubernetes spells ${meant}`;
+}
+
+/** What is wrong with an object that the commands would otherwise trip over. */
+function flawOf({ kind, metadata, spec, status }: Record<string, unknown>): string | undefined {
+  if (typeof kind !== "string") return "has no kind";
+  if (!isRecord(metadata) || typeof (metadata.name ?? metadata.generateName) !== "string")
+    return `is a ${kind} with no name`;
+  if (kind !== "Pod" && kind !== "Node") return misspelling(kind);
+  const { containers, initContainers, tolerations, volumes, taints } = isRecord(spec) ? spec : {};
+  if (kind === "Pod" && !Array.isArray(containers)) return `is Pod ${metadata.name}, which has no containers`;
+  const isList = (value: unknown): boolean => value == null || (Array.isArray(value) && value.every(isRecord));
+  const lists = [
+    containers,
+    initContainers,
+    tolerations,
+    volumes,
+    taints,
+    metadata.ownerReferences,
+    valueAt(status, ["conditions"]),
+  ];
+  return lists.every(isList) ? undefined : `is ${kind} ${metadata.name}, in which a list is malformed`;
+}
+
+function collectList(list: Record<string, unknown>, dump: Dump, refuse: (flaw: string) => never): void {
+  // kubectl prints a YAML list's kind last.
+  if (typeof list.kind !== "string" || !list.kind.endsWith("List"))
+    refuse("is a list with no kind, so the file was cut off");
+  const kind = list.kind.slice(0, -"List".length);
+  if (kind) dump.listed.push(kind);
+  collect(list.items ?? [], dump, refuse, kind ? { apiVersion: list.apiVersion, kind } : undefined);
+}
+
+function collect(value: unknown, dump: Dump, refuse: (flaw: string) => never, inherited?: object): void {
+  if (Array.isArray(value)) {
+    for (const item of value) collect(item, dump, refuse, inherited);
+  } else if (!isRecord(value)) {
+    refuse("is not a Kubernetes object");
+  } else if ("items" in value || String(value.kind).endsWith("List")) {
+    collectList(value, dump, refuse);
+  } else {
+    const object = value.kind ? value : Object.assign(value, inherited);
+    const flaw = flawOf(object);
+    if (flaw) refuse(flaw);
+    dump.objects.push(object as unknown as KubeObject);
+  }
+}
+
+/** Every Kubernetes object in these files, with lists unpacked. */
+export async function readObjects(paths: readonly string[]): Promise<Dump> {
+  const dump: Dump = { objects: [], listed: [] };
+  for (const path of paths) {
+    const before = dump.objects.length;
+    collect(await readDocuments(path), dump, (flaw) => {
+      const where = `Item ${dump.objects.length - before + 1} of ${nameOfSource(path)}`;
+      throw new UserError(`${where} ${flaw}. Save the file again, whole, with \`kubectl get … -o json\`.`);
+    });
+  }
+  return dump;
+}
+
+export async function readSnapshot(paths: readonly string[]): Promise<Snapshot> {
+  const { objects, listed } = await readObjects(paths);
+  for (const { kind, metadata } of objects) {
+    if (NAMESPACED.includes(kind)) metadata.namespace ??= "default";
+    // A bare `labels:` in YAML is null.
+    if (metadata.labels === null) metadata.labels = undefined;
+    if (metadata.annotations === null) metadata.annotations = undefined;
+  }
+  return new Snapshot(objects, listed.filter(isSnapshotKind));
+}
+
+/** Reads only, in pages. Given kinds must all be read; otherwise one that we cannot list stays unknown. */
+export async function takeSnapshot(client: KubeClient, required?: SnapshotKind[]): Promise<Snapshot> {
+  const kinds = required ?? (Object.keys(SNAPSHOT_KINDS) as SnapshotKind[]);
+  const lists = await Promise.all(
+    kinds.map((kind) => {
+      const listing = client.list({ apiVersion: SNAPSHOT_KINDS[kind], kind });
+      return required || kind === "Node" || kind === "Pod" ? listing : unless([403, 404, 500, 503], listing);
+    }),
+  );
+  return new Snapshot(
+    lists.flatMap((list) => list ?? []),
+    kinds.filter((_, index) => lists[index]),
+  );
+}

@@ -1,0 +1,59 @@
+import { existsSync } from "node:fs";
+import type { RequestOptions } from "node:https";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { KubeConfig } from "@kubernetes/client-node";
+import { messageOf, UserError } from "../model/errors.ts";
+import { KubeClient } from "./client.ts";
+
+export interface ClusterChoice {
+  kubeconfig?: string;
+  context?: string;
+}
+
+export class SignInError extends UserError {}
+
+async function connect(load: (config: KubeConfig) => void): Promise<KubeClient> {
+  // The library takes most of a second to load, which commands that read only files should not pay.
+  const config = new (await import("@kubernetes/client-node")).KubeConfig();
+  try {
+    load(config);
+  } catch (cause) {
+    throw new UserError(`The kubeconfig cannot be read: ${messageOf(cause)}. Check --kubeconfig or KUBECONFIG.`);
+  }
+  const server = config.getCurrentCluster()?.server;
+  if (!server?.startsWith("https://")) {
+    const context = JSON.stringify(config.getCurrentContext() ?? "");
+    throw new UserError(`The kubeconfig's context ${context} names no https cluster. Choose one with --context.`);
+  }
+  const options = async (): Promise<RequestOptions> => {
+    const signed: RequestOptions = {};
+    await config.applyToHTTPSOptions(signed).catch((cause: unknown) => {
+      throw new SignInError(
+        `Signing in to the cluster failed: ${messageOf(cause)}. Install kubelogin and run \`az login\`.`,
+      );
+    });
+    return signed;
+  };
+  return new KubeClient({ server, options });
+}
+
+export function connectWithKubeconfig(text: string): Promise<KubeClient> {
+  return connect((config) => config.loadFromString(text));
+}
+
+/** The cluster that `kubectl` would use. */
+export async function connectToCluster({ kubeconfig, context }: ClusterChoice): Promise<KubeClient> {
+  // With no kubeconfig the library would guess at an address, and so might reach a cluster that nobody chose.
+  if (!kubeconfig && !process.env.KUBECONFIG && !existsSync(join(homedir(), ".kube", "config"))) {
+    throw new UserError(
+      "There is no kubeconfig. Pass --kubeconfig or set KUBECONFIG; or, to read a dump, pass --from.",
+    );
+  }
+  return connect((config) => {
+    if (kubeconfig) config.loadFromFile(kubeconfig);
+    else if (process.env.KUBECONFIG) config.loadFromDefault();
+    else config.loadFromFile(join(homedir(), ".kube", "config"));
+    if (context) config.setCurrentContext(context);
+  });
+}

@@ -1,0 +1,90 @@
+import type { IncomingMessage } from "node:http";
+import { type RequestOptions, request } from "node:https";
+import { text } from "node:stream/consumers";
+import { messageOf, UserError } from "../model/errors.ts";
+
+/** How to reach an API server. `options` is asked for each request, since tokens expire. */
+export interface Connection {
+  server: string;
+  options(): Promise<RequestOptions>;
+}
+
+export type Query = Record<string, string | number | undefined>;
+
+export interface Call {
+  method?: string;
+  path: string;
+  query?: Query;
+  body?: unknown;
+  contentType?: string;
+  signal?: AbortSignal;
+  /** How long the server may stay silent. */
+  timeoutMs?: number;
+}
+
+/** The API server answered, and said no. */
+export class ApiError extends UserError {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** Turns the named refusals into `undefined`. */
+export async function unless<T>(statuses: number[], pending: Promise<T>): Promise<T | undefined> {
+  try {
+    return await pending;
+  } catch (error) {
+    if (hasStatus(error, ...statuses)) return undefined;
+    throw error;
+  }
+}
+
+function refusal(status: number, body: string): ApiError {
+  try {
+    const { message, details } = JSON.parse(body) as { message: string; details?: { causes?: { message?: string }[] } };
+    const causes = (details?.causes ?? [])
+      .map((cause) => cause.message ?? "")
+      .filter((cause) => !message.includes(cause));
+    const remedy = status === 401 ? ["(the cluster refused the kubeconfig's credentials; sign in again)"] : [];
+    return new ApiError(status, [message, ...causes, ...remedy].join(" "));
+  } catch {
+    return new ApiError(status, body.trim().slice(0, 500) || `HTTP ${status}`);
+  }
+}
+
+/** Sends a request and returns the successful response unread, so that a watch can stream it. */
+export async function open(connection: Connection, call: Call): Promise<IncomingMessage> {
+  const url = new URL(connection.server.replace(/\/$/, "") + call.path);
+  for (const [key, value] of Object.entries(call.query ?? {}))
+    if (value !== undefined) url.searchParams.set(key, `${value}`);
+  const options = await connection.options();
+  const body = call.body === undefined ? undefined : JSON.stringify(call.body);
+  const headers = {
+    ...options.headers,
+    accept: "application/json",
+    "user-agent": "aks-platform",
+    ...(body
+      ? { "content-type": call.contentType ?? "application/json", "content-length": Buffer.byteLength(body) }
+      : {}),
+  };
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    const { method, signal, timeoutMs: timeout = 70_000 } = call;
+    const sent = request(url, { ...options, method, headers, signal, timeout }, resolve);
+    sent.on("timeout", () => sent.destroy(new Error("no answer in time")));
+    sent.on("error", (cause) => {
+      const remedy = "Check the kubeconfig, and that this machine can reach the cluster";
+      reject(new UserError(`Cannot reach the Kubernetes API at ${url.host}: ${messageOf(cause)}. ${remedy}.`));
+    });
+    sent.end(body);
+  });
+  const status = response.statusCode ?? 0;
+  if (status >= 300) throw refusal(status, await text(response));
+  return response;
+}
