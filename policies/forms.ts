@@ -1,0 +1,144 @@
+import type { Manifest, Metadata } from "../model/kubernetes.ts";
+import { hasNativeMutation, hasNativeValidation } from "../model/version.ts";
+import { LABEL, PROJECT } from "../model/well-known.ts";
+import { type Cel, literal, tidy } from "./cel.ts";
+import type { Generation, Mutation, Policy, Validation } from "./policy.ts";
+
+const NATIVE = "admissionregistration.k8s.io/v1";
+export const KYVERNO_API = "policies.kyverno.io/v1";
+
+export function isNative({ apiVersion, kind }: Manifest): boolean {
+  return apiVersion === NATIVE && kind.includes("AdmissionPolicy");
+}
+
+function named(field: string, expressions: Record<string, Cel> = {}): object {
+  const entries = Object.entries(expressions)
+    .filter(([, expression]) => field === "variables" || expression !== "true")
+    .map(([name, expression]) => ({ name, expression: tidy(expression) }));
+  return entries.length > 0 ? { [field]: entries } : {};
+}
+
+function metadataOf({ name, labels, description }: Policy): Metadata {
+  return {
+    name,
+    labels: { [LABEL.managedBy]: PROJECT, ...labels },
+    annotations: { "policies.kyverno.io/description": description },
+  };
+}
+
+/** Defaults are spelled out, so that the stored policy equals the declared one and a hand edit shows as drift. */
+function commonSpec(policy: Policy, firstVariables: Record<string, Cel> = {}): object {
+  return {
+    matchConstraints: {
+      matchPolicy: "Equivalent",
+      namespaceSelector: policy.namespaceSelector ?? {},
+      objectSelector: {},
+      resourceRules: policy.resources.map((rule) => ({ ...rule, scope: "*" })),
+    },
+    ...named("matchConditions", policy.conditions),
+    ...named("variables", { ...firstVariables, ...policy.variables }),
+  };
+}
+
+function mutations({ patch }: Mutation): object {
+  const mutation = { patchType: "JSONPatch", jsonPatch: { expression: tidy(patch) } };
+  return { mutations: [mutation], reinvocationPolicy: "Never" };
+}
+
+function validations({ checks }: Validation): object {
+  const entries = checks.map(({ holds, message }) => ({
+    expression: tidy(holds),
+    messageExpression: tidy(message),
+    reason: "Forbidden",
+  }));
+  return { validations: entries };
+}
+
+const actionsOf = ({ action }: Validation): string[] => (action === "deny" ? ["Deny"] : ["Warn", "Audit"]);
+
+/** The admission policy and binding that Kubernetes runs by itself. */
+export function nativeForm(policy: Policy): Manifest[] {
+  if (policy.type === "generation" || policy.only === "kyverno") return [];
+  const pair = (kind: string, spec: object, binding: object = {}): Manifest[] => [
+    { apiVersion: NATIVE, kind, metadata: metadataOf(policy), spec: { failurePolicy: "Fail", ...spec } },
+    {
+      apiVersion: NATIVE,
+      kind: `${kind}Binding`,
+      metadata: metadataOf(policy),
+      spec: { policyName: policy.name, ...binding },
+    },
+  ];
+  if (policy.type === "mutation")
+    return pair("MutatingAdmissionPolicy", { ...commonSpec(policy), ...mutations(policy) });
+  const { switches } = policy;
+  return pair(
+    "ValidatingAdmissionPolicy",
+    {
+      ...(switches && { paramKind: { apiVersion: "v1", kind: "ConfigMap" } }),
+      ...commonSpec(policy, switches && { switches: "params.?data.orValue({})" }),
+      ...validations(policy),
+    },
+    {
+      validationActions: actionsOf(policy),
+      // With Deny, a missing ConfigMap would refuse every caller, whatever the policy's conditions.
+      ...(switches && { paramRef: { ...switches, parameterNotFoundAction: "Allow" } }),
+    },
+  );
+}
+
+/** Kyverno's lookup of a ConfigMap's data. It is an error if there is no such ConfigMap. */
+export function configMapData({ namespace, name }: { namespace: string; name: string }): Cel {
+  return `resource.Get("v1", "configmaps", ${literal(namespace)}, ${literal(name)}).?data.orValue({})`;
+}
+
+function generation(policy: Generation): object {
+  return {
+    ...commonSpec(policy),
+    evaluation: {
+      generateExisting: { enabled: true },
+      // With synchronize, an update of the trigger can delete what it generated (kyverno/kyverno#17452).
+      synchronize: { enabled: false },
+      orphanDownstreamOnPolicyDelete: { enabled: true },
+    },
+    generate: [{ expression: tidy(`generator.Apply(${policy.namespace}, ${policy.objects})`) }],
+  };
+}
+
+export function kyvernoForm(policy: Policy, failurePolicy: "Fail" | "Ignore"): Manifest[] {
+  if (policy.only === "native") return [];
+  // A timeout of its own gives a policy a webhook of its own, and so keeps its namespace selector.
+  const webhookConfiguration = { timeoutSeconds: 5 };
+  const one = (kind: string, spec: object): Manifest[] => [
+    { apiVersion: KYVERNO_API, kind, metadata: metadataOf(policy), spec: { ...spec, webhookConfiguration } },
+  ];
+  if (policy.type === "generation") return one("GeneratingPolicy", generation(policy));
+  // Autogen would copy a pod rule onto controllers, and make stored workloads differ from Git.
+  const shared = { failurePolicy, autogen: { podControllers: { controllers: [] } } };
+  if (policy.type === "mutation")
+    return one("MutatingPolicy", { ...shared, ...commonSpec(policy), ...mutations(policy) });
+  return one("ValidatingPolicy", {
+    ...shared,
+    ...commonSpec(policy, policy.switches && { switches: configMapData(policy.switches) }),
+    ...validations(policy),
+    validationActions: actionsOf(policy),
+    evaluation: { admission: { enabled: true }, background: { enabled: policy.background ?? false } },
+  });
+}
+
+function protectsPods(policy: Policy): boolean {
+  const binding = policy.type === "mutation" || (policy.type === "validation" && policy.action === "deny");
+  return binding && policy.resources.some(({ resources }) => resources.includes("pods"));
+}
+
+/**
+ * Both forms of each policy, as far as the Kubernetes version has them. Where native mutation backs Kyverno up,
+ * its webhooks fail open. Where it does not, those on pods fail closed; their namespace selector spares recovery.
+ */
+export function policyManifests(policies: readonly Policy[], kubernetesVersion: string): Manifest[] {
+  const backedUp = hasNativeMutation(kubernetesVersion);
+  return policies.flatMap((policy) => {
+    const servesNative = policy.type === "mutation" ? backedUp : hasNativeValidation(kubernetesVersion);
+    const failurePolicy = !backedUp && protectsPods(policy) ? "Fail" : "Ignore";
+    return [...kyvernoForm(policy, failurePolicy), ...(servesNative ? nativeForm(policy) : [])];
+  });
+}

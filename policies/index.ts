@@ -1,0 +1,8 @@
+import type { Stack } from "../model/stack.ts";
+import type { Policy } from "./policy.ts";
+import { schedulingPolicies } from "./scheduling/index.ts";
+import { vpaPolicies } from "./vpa/index.ts";
+
+export function stackPolicies(stack: Stack): Policy[] {
+  return [...schedulingPolicies(stack), ...vpaPolicies(stack)];
+}

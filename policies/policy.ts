@@ -1,0 +1,66 @@
+import type { LabelSelector, Labels } from "../model/kubernetes.ts";
+import type { Cel } from "./cel.ts";
+
+export interface ResourceRule {
+  apiGroups: string[];
+  apiVersions: string[];
+  resources: string[];
+  operations: ("CREATE" | "UPDATE")[];
+  resourceNames?: string[];
+}
+
+interface PolicyBase {
+  name: string;
+  description: string;
+  labels?: Labels;
+  resources: ResourceRule[];
+  namespaceSelector?: LabelSelector;
+  /** The policy applies only where all of these hold. They cannot read variables or the namespace. */
+  conditions?: Record<string, Cel>;
+  /** Read as `variables.<name>`, and evaluated at first use. */
+  variables?: Record<string, Cel>;
+  /** Set where a rule needs what only one engine has: lookups are Kyverno's, the authorizer is Kubernetes'. */
+  only?: "kyverno" | "native";
+}
+
+/** Kyverno's CLI gives a mutation's variables the object alone; `namespaceObject` belongs in `patch`. */
+export interface Mutation extends PolicyBase {
+  type: "mutation";
+  /** A list of JSONPatch values. */
+  patch: Cel;
+}
+
+export interface Check {
+  holds: Cel;
+  /** A string: what is wrong and how to fix it. */
+  message: Cel;
+}
+
+export interface Validation extends PolicyBase {
+  type: "validation";
+  action: "deny" | "warn";
+  checks: Check[];
+  /** Also report on stored objects. Only for rules that read neither the requester nor `oldObject`. */
+  background?: boolean;
+  /** A ConfigMap whose data the rule reads as `variables.switches`. Without it the rule does not apply. */
+  switches?: { namespace: string; name: string };
+}
+
+export interface Generation extends PolicyBase {
+  type: "generation";
+  namespace: Cel;
+  /** A list of the objects to create, which may be empty. */
+  objects: Cel;
+}
+
+/** One rule, written once, and deployed as a Kyverno policy and as Kubernetes' own. */
+export type Policy = Mutation | Validation | Generation;
+
+export function resourceRule(
+  apiVersion: string,
+  resources: string[],
+  ...operations: ResourceRule["operations"]
+): ResourceRule {
+  const [version = "", group = ""] = apiVersion.split("/").reverse();
+  return { apiGroups: [group], apiVersions: [version], resources, operations };
+}

@@ -1,0 +1,67 @@
+// Which requests the scheduling rules look at.
+import { type ExceptedRule, exceptionsTo } from "../../model/exceptions.ts";
+import { modeOf } from "../../model/namespaces.ts";
+import type { PolicyMode, Stack } from "../../model/stack.ts";
+import { BREAK_GLASS_LABEL } from "../../model/well-known.ts";
+import { anyOf, type Cel, literal } from "../cel.ts";
+import { byNamespace, NAMESPACE } from "../namespace-table.ts";
+import { type ResourceRule, resourceRule } from "../policy.ts";
+import { outsideExemptNamespaces } from "../scope.ts";
+
+/** A pod, or the pod template of a workload. */
+export interface Subject {
+  isTemplate: boolean;
+  /** Has `metadata` and `spec`. */
+  pod: Cel;
+  resources: ResourceRule[];
+  conditions: Record<string, Cel>;
+  ownedBy(kind: string): Cel;
+}
+
+export const PODS: Subject = {
+  isTemplate: false,
+  pod: "object",
+  // Never UPDATE: the fields are immutable, so a patch or a refusal would block labels and finalizers.
+  resources: [resourceRule("v1", ["pods"], "CREATE")],
+  conditions: {},
+  ownedBy: (kind) => `object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == ${literal(kind)})`,
+};
+
+const templateOf = (workload: Cel): Cel => `dyn(${workload}).spec.?jobTemplate.orValue(dyn(${workload})).spec.template`;
+
+export const TEMPLATES: Subject = {
+  isTemplate: true,
+  pod: templateOf("object"),
+  resources: [
+    resourceRule("apps/v1", ["deployments", "statefulsets"], "CREATE", "UPDATE"),
+    resourceRule("batch/v1", ["jobs", "cronjobs"], "CREATE", "UPDATE"),
+  ],
+  conditions: {
+    "template-changes": `request.operation != "UPDATE" || ${templateOf("object")} != ${templateOf("oldObject")}`,
+  },
+  ownedBy: (kind) => `object.kind == ${literal(kind)}`,
+};
+
+export const GOVERNED_NAMESPACES = outsideExemptNamespaces({
+  key: BREAK_GLASS_LABEL,
+  operator: "NotIn",
+  values: ["true"],
+});
+
+export function modesInUse(stack: Stack): Set<PolicyMode> {
+  return new Set([undefined, ...Object.values(stack.namespaces)].map((entry) => modeOf(stack, entry)));
+}
+
+export function inMode(stack: Stack, ...modes: PolicyMode[]): Cel {
+  return byNamespace(stack, (entry) => modes.includes(modeOf(stack, entry)));
+}
+
+export function notExcepted(stack: Stack, rule: ExceptedRule, { pod }: Subject): Cel {
+  const matches = exceptionsTo(stack, rule).map(({ namespace, labels }) => {
+    const hasLabels = Object.entries(labels).map(
+      ([key, value]) => `${pod}.?metadata.?labels[?${literal(key)}].orValue("/") == ${literal(value)}`,
+    );
+    return [`${NAMESPACE} == ${literal(namespace)}`, ...hasLabels].join(" && ");
+  });
+  return matches.length === 0 ? "true" : `!${anyOf(matches)}`;
+}
