@@ -1,0 +1,45 @@
+import type { KubeClient } from "../kube/client.ts";
+import { KIND, ref } from "../kube/paths.ts";
+import { hasStatus } from "../kube/transport.ts";
+import { type CoordinatorState, readCoordinatorState, STATE_KEY } from "../model/coordinator-state.ts";
+import type { ConfigMap } from "../model/kubernetes.ts";
+import { COORDINATOR_STATE } from "../model/vpa-control.ts";
+
+const STORED = ref(KIND.configMap, COORDINATOR_STATE.name, COORDINATOR_STATE.namespace);
+
+/** The coordinator's state, in a ConfigMap. A change counts only once it is stored. */
+export class Store {
+  readonly #client: KubeClient;
+  #known?: { state: CoordinatorState; resourceVersion?: string };
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(client: KubeClient) {
+    this.#client = client;
+  }
+
+  /** Changes run one at a time. `change` returns its argument to store nothing, and is run again if another writer won. */
+  update(change: (state: CoordinatorState) => CoordinatorState): Promise<CoordinatorState> {
+    const done = this.#queue.then(() => this.#attempt(change));
+    this.#queue = done.catch(() => undefined);
+    return done;
+  }
+
+  async #attempt(change: (state: CoordinatorState) => CoordinatorState): Promise<CoordinatorState> {
+    if (!this.#known) {
+      const stored = await this.#client.get<ConfigMap>(STORED);
+      this.#known = { state: readCoordinatorState(stored), resourceVersion: stored?.metadata.resourceVersion };
+    }
+    const { state: before, resourceVersion } = this.#known;
+    const state = change(before);
+    if (state === before) return state;
+    this.#known = undefined;
+    try {
+      const patch = { metadata: { resourceVersion }, data: { [STATE_KEY]: JSON.stringify(state) } };
+      this.#known = { state, resourceVersion: (await this.#client.patch(STORED, patch)).metadata.resourceVersion };
+      return state;
+    } catch (error) {
+      if (hasStatus(error, 409)) return this.#attempt(change);
+      throw error;
+    }
+  }
+}
