@@ -1,0 +1,148 @@
+// The arguments of the ManagedCluster, for a cluster that the stack creates and for one that it adopts.
+import type { ManagedClusterArgs } from "@pulumi/azure-native/containerservice/index.js";
+import { nthAddress } from "../model/cidr.ts";
+import { napPools, type Stack } from "../model/stack.ts";
+import { satisfiesVersion } from "../model/version.ts";
+import type { LiveCluster } from "./live-cluster.ts";
+
+type Settings = Partial<ManagedClusterArgs>;
+
+/** Once on, NAP stays on: Azure refuses to turn it off while it has nodes, and with no NodePool it does nothing. */
+export function usesNap(stack: Stack, live: LiveCluster["cluster"]): boolean {
+  return napPools(stack).length > 0 || (!stack.cluster.adopted && live?.nodeProvisioningProfile?.mode === "Auto");
+}
+
+/** A kube-state-metrics list such as `nodes=[a,b],pods=[c]`, with our label added to what it holds for nodes. */
+function withNodeLabel(allowlist: string | undefined, label: string): string {
+  const forNodes = /(?<=(?:^|,)\s*(?:nodes|\*)=\[)[^\]]*/;
+  const listed = allowlist
+    ?.match(forNodes)?.[0]
+    .split(",")
+    .map((key) => key.trim())
+    .filter(Boolean);
+  if (!allowlist || !listed) return [allowlist, `nodes=[${label}]`].filter(Boolean).join(",");
+  return listed.includes(label) || listed.includes("*")
+    ? allowlist
+    : allowlist.replace(forNodes, [...listed, label].join(","));
+}
+
+/** What the stack manages on every cluster. A feature that it does not use is left as it is on an adopted one. */
+export function managedSettings(stack: Stack, { cluster: live }: LiveCluster): Settings {
+  const { cluster, vpa, monitoring } = stack;
+  const ours = !cluster.adopted;
+  // Going from Auto to None drains the default pools, which a cluster that came with NAP may rely on.
+  const defaultNodePools =
+    (live?.nodeProvisioningProfile?.mode === "Auto" && live.nodeProvisioningProfile.defaultNodePools) || "None";
+  const usesAzureMetrics = monitoring?.backend === "azure";
+  const keda = live?.workloadAutoScalerProfile?.keda;
+  const exported = ours ? undefined : live?.azureMonitorProfile?.metrics?.kubeStateMetrics;
+  const kubeStateMetrics = {
+    ...exported,
+    metricLabelsAllowlist: withNodeLabel(exported?.metricLabelsAllowlist, stack.poolLabel),
+  };
+  return {
+    location: stack.location,
+    kubernetesVersion: cluster.kubernetesVersion,
+    sku: { name: "Base", tier: cluster.tier },
+    tags: cluster.tags,
+    ...((vpa || ours) && {
+      workloadAutoScalerProfile: { verticalPodAutoscaler: { enabled: Boolean(vpa) }, ...(!ours && keda && { keda }) },
+    }),
+    ...(usesNap(stack, live) && { nodeProvisioningProfile: { mode: "Auto", defaultNodePools } }),
+    ...((usesAzureMetrics || ours) && {
+      azureMonitorProfile: {
+        metrics: {
+          enabled: usesAzureMetrics,
+          ...(usesAzureMetrics && { kubeStateMetrics }),
+        },
+      },
+    }),
+  };
+}
+
+export function newClusterSettings({ cluster }: Stack): Settings {
+  const { network, apiServer } = cluster;
+  return {
+    enableRBAC: true,
+    disableLocalAccounts: true,
+    aadProfile: { managed: true, enableAzureRBAC: true },
+    oidcIssuerProfile: { enabled: true },
+    securityProfile: { workloadIdentity: { enabled: true } },
+    autoUpgradeProfile: { upgradeChannel: cluster.upgradeChannel, nodeOSUpgradeChannel: "NodeImage" },
+    apiServerAccessProfile: apiServer.private
+      ? { enablePrivateCluster: true }
+      : { authorizedIPRanges: apiServer.authorizedIpRanges },
+    networkProfile: {
+      networkPlugin: "azure",
+      networkPluginMode: "overlay",
+      networkDataplane: "cilium",
+      networkPolicy: "cilium",
+      loadBalancerSku: "standard",
+      outboundType: "loadBalancer",
+      podCidr: network.podCidr,
+      serviceCidr: network.serviceCidr,
+      dnsServiceIP: nthAddress(network.serviceCidr, 10),
+    },
+  };
+}
+
+type Setting = Exclude<keyof ManagedClusterArgs, "resourceGroupName" | "resourceName" | "agentPoolProfiles">;
+
+/** A record, so that the compiler notices when the SDK gains a setting. */
+const EVERY_SETTING: Record<Setting, 0> = {
+  aadProfile: 0,
+  addonProfiles: 0,
+  aiToolchainOperatorProfile: 0,
+  apiServerAccessProfile: 0,
+  autoScalerProfile: 0,
+  autoUpgradeProfile: 0,
+  azureMonitorProfile: 0,
+  bootstrapProfile: 0,
+  disableLocalAccounts: 0,
+  diskEncryptionSetID: 0,
+  dnsPrefix: 0,
+  enableRBAC: 0,
+  extendedLocation: 0,
+  fqdnSubdomain: 0,
+  httpProxyConfig: 0,
+  identity: 0,
+  identityProfile: 0,
+  ingressProfile: 0,
+  kind: 0,
+  kubernetesVersion: 0,
+  linuxProfile: 0,
+  location: 0,
+  metricsProfile: 0,
+  networkProfile: 0,
+  nodeProvisioningProfile: 0,
+  nodeResourceGroup: 0,
+  nodeResourceGroupProfile: 0,
+  oidcIssuerProfile: 0,
+  podIdentityProfile: 0,
+  privateLinkResources: 0,
+  publicNetworkAccess: 0,
+  securityProfile: 0,
+  serviceMeshProfile: 0,
+  servicePrincipalProfile: 0,
+  sku: 0,
+  storageProfile: 0,
+  supportPlan: 0,
+  tags: 0,
+  upgradeSettings: 0,
+  windowsProfile: 0,
+  workloadAutoScalerProfile: 0,
+};
+
+/**
+ * On an adopted cluster, every setting that we do not state keeps its imported value: an update is a whole PUT,
+ * and a missing input can read as a replacement. The pool list is ignored during the import alone, since
+ * resending a stale one fails every later update.
+ */
+export function settingsToIgnore({ cluster }: Stack, live: LiveCluster, args: ManagedClusterArgs): string[] {
+  const every = Object.keys(EVERY_SETTING) as Setting[];
+  if (cluster.adopted?.importing) return [...every, "agentPoolProfiles"];
+  return [
+    ...(cluster.adopted ? every.filter((setting) => args[setting] === undefined) : []),
+    ...(satisfiesVersion(live.cluster?.kubernetesVersion, cluster.kubernetesVersion) ? ["kubernetesVersion"] : []),
+  ];
+}

@@ -1,0 +1,244 @@
+import { RoleAssignment, type RoleAssignmentArgs } from "@pulumi/azure-native/authorization/index.js";
+import * as aks from "@pulumi/azure-native/containerservice/index.js";
+import { UserAssignedIdentity, type UserAssignedIdentityArgs } from "@pulumi/azure-native/managedidentity/index.js";
+import { ResourceGroup, type ResourceGroupArgs } from "@pulumi/azure-native/resources/index.js";
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { RandomString, type RandomStringArgs } from "@pulumi/random";
+import { waitForClusterAdmin } from "../kube/access.ts";
+import { connectWithKubeconfig } from "../kube/kubeconfig.ts";
+import { unique } from "../model/collections.ts";
+import type { Stack } from "../model/stack.ts";
+import { clusterReplacement } from "../model/unsafe-changes.ts";
+import { inlinePool, type PoolTransform, planAgentPool } from "./agent-pool-plans.ts";
+import { managedSettings, newClusterSettings, settingsToIgnore } from "./cluster-settings.ts";
+import { refuse } from "./gate.ts";
+import { unattendedKubeconfig } from "./kubeconfig.ts";
+import type { LiveCluster } from "./live-cluster.ts";
+import { type Transform, transformed } from "./transform.ts";
+import { asRunError } from "./user-errors.ts";
+
+const ROLE = {
+  clusterAdmin: "b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b",
+  networkContributor: "4d97b98b-1d4f-4787-a291-c67834d212e7",
+};
+
+export interface ClusterArgs {
+  readonly stack: Stack;
+  readonly live: LiveCluster;
+  readonly transform?: {
+    readonly suffix?: Transform<RandomStringArgs>;
+    readonly resourceGroup?: Transform<ResourceGroupArgs>;
+    readonly identity?: Transform<UserAssignedIdentityArgs>;
+    readonly subnetRole?: Transform<RoleAssignmentArgs>;
+    readonly managedCluster?: Transform<aks.ManagedClusterArgs>;
+    /** Give it the same callback as `NodePools`, so that the first pool is the same inline and imported. */
+    readonly agentPool?: PoolTransform;
+    readonly adminRole?: Transform<RoleAssignmentArgs>;
+    readonly maintenanceWindow?: Transform<aks.MaintenanceConfigurationArgs>;
+    readonly provider?: Transform<k8s.ProviderArgs>;
+  };
+}
+
+export class Cluster extends pulumi.ComponentResource {
+  readonly suffix: RandomString;
+  /** Absent on an adopted cluster, as are `identity` and the maintenance windows. */
+  readonly resourceGroup?: ResourceGroup;
+  readonly identity?: UserAssignedIdentity;
+  readonly subnetRoles: RoleAssignment[] = [];
+  readonly managedCluster: aks.ManagedCluster;
+  readonly adminRole?: RoleAssignment;
+  readonly maintenanceWindows: aks.MaintenanceConfiguration[] = [];
+  /** A secret. */
+  readonly kubeconfig: pulumi.Output<string>;
+  readonly provider: k8s.Provider;
+  /** What a pool operation must wait for: AKS runs one operation on a cluster at a time. */
+  readonly operations: pulumi.Resource[];
+  readonly #name: string;
+  readonly #args: ClusterArgs;
+
+  constructor(name: string, args: ClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    super("aks-platform:index:Cluster", name, {}, options);
+    [this.#name, this.#args] = [name, args];
+    const { stack, transform } = args;
+    const { adopted, tags } = stack.cluster;
+
+    this.suffix = this.#createSuffix();
+    let resourceGroupName = this.#unchangedResourceGroup();
+    if (!adopted) {
+      // Deleting the group would delete the cluster in it.
+      const guarded = { parent: this, protect: stack.cluster.protect };
+      const place = { resourceGroupName, location: stack.location, tags };
+      this.resourceGroup = new ResourceGroup(...transformed(transform?.resourceGroup, name, place, { ...guarded }));
+      resourceGroupName = this.resourceGroup.name;
+      const identityArgs = { ...place, resourceGroupName, resourceName: `id-${stack.cluster.name}` };
+      this.identity = new UserAssignedIdentity(...transformed(transform?.identity, name, identityArgs, { ...guarded }));
+      this.subnetRoles = this.#grantSubnets(this.identity);
+    }
+    this.managedCluster = this.#createCluster(resourceGroupName);
+    this.adminRole = this.#grantAdmin();
+    if (!adopted) this.#createMaintenanceWindows();
+    this.operations = [this.managedCluster, ...this.maintenanceWindows];
+    this.kubeconfig = this.#kubeconfig();
+    this.provider = this.#createProvider();
+    this.registerOutputs();
+  }
+
+  #createSuffix(): RandomString {
+    const { transform } = this.#args;
+    const args = { length: 6, special: false, upper: false, keepers: this.#place() };
+    return new RandomString(
+      ...transformed(transform?.suffix, this.#name, args, { parent: this, ignoreChanges: ["keepers"] }),
+    );
+  }
+
+  #place(): Record<string, string> {
+    const { stack, live } = this.#args;
+    const { name, resourceGroup } = stack.cluster;
+    return {
+      subscription: live.subscriptionId,
+      resourceGroup: resourceGroup.toLowerCase(),
+      name: name.toLowerCase(),
+      origin: stack.cluster.adopted ? "adopted" : "created",
+      location: stack.location,
+    };
+  }
+
+  /** Under a new name Azure finds no cluster, and it would pass for new. The suffix remembers which one it is. */
+  #unchangedResourceGroup(): pulumi.Output<string> {
+    const { name, resourceGroup } = this.#args.stack.cluster;
+    return this.suffix.keepers.apply((first) => {
+      const changed = Object.entries(this.#place()).filter(([key, value]) => first && first[key] !== value);
+      refuse(changed.map(([key, value]) => clusterReplacement(name, `the ${key} from ${first?.[key]} to ${value}`)));
+      return resourceGroup;
+    });
+  }
+
+  #roleId(role: string): string {
+    return `/subscriptions/${this.#args.live.subscriptionId}/providers/Microsoft.Authorization/roleDefinitions/${role}`;
+  }
+
+  #grantSubnets(identity: UserAssignedIdentity): RoleAssignment[] {
+    const { stack, transform } = this.#args;
+    const grant = {
+      principalId: identity.principalId,
+      principalType: "ServicePrincipal",
+      roleDefinitionId: this.#roleId(ROLE.networkContributor),
+    };
+    // While a change to its tags is previewed the identity's principal is unknown, which would read as a replacement.
+    const options = { parent: this, ignoreChanges: ["principalId"] };
+    return unique(stack.pools.flatMap(({ subnetId }) => subnetId ?? [])).map((scope) => {
+      const name = `${this.#name}-subnet-${scope.split("/").at(-1)}`;
+      return new RoleAssignment(...transformed(transform?.subnetRole, name, { ...grant, scope }, { ...options }));
+    });
+  }
+
+  #ownSettings(identity: UserAssignedIdentity): Partial<aks.ManagedClusterArgs> {
+    const { stack, live, transform } = this.#args;
+    const first = inlinePool(stack, live);
+    const profiles = (first ? [first] : []).map((pool) => {
+      const { agentPoolName, resourceGroupName, resourceName, ...profile } = planAgentPool(
+        stack,
+        pool,
+        live,
+        transform?.agentPool,
+      ).args;
+      return { ...profile, name: pool.name };
+    });
+    return {
+      ...newClusterSettings(stack),
+      dnsPrefix: pulumi.interpolate`${stack.cluster.name.replaceAll("_", "-").slice(0, 47)}-${this.suffix.result}`,
+      identity: { type: "UserAssigned", userAssignedIdentities: [identity.id] },
+      // Only creation needs the list. Sent again, it would fail once its pool is gone.
+      ...(first && { agentPoolProfiles: profiles }),
+    };
+  }
+
+  #createCluster(resourceGroupName: pulumi.Output<string>): aks.ManagedCluster {
+    const { stack, live, transform } = this.#args;
+    const [name, args, options] = transformed(
+      transform?.managedCluster,
+      this.#name,
+      {
+        resourceGroupName,
+        resourceName: stack.cluster.name,
+        ...managedSettings(stack, live),
+        ...(this.identity && this.#ownSettings(this.identity)),
+      },
+      {
+        parent: this,
+        dependsOn: this.subnetRoles,
+        protect: stack.cluster.protect,
+        import: stack.cluster.adopted && live.id,
+      },
+    );
+    return new aks.ManagedCluster(
+      name,
+      args,
+      pulumi.mergeOptions(options, { ignoreChanges: settingsToIgnore(stack, live, args) }),
+    );
+  }
+
+  /** An adopted cluster has its admins already, and Azure refuses a second assignment of the same role. */
+  #grantAdmin(): RoleAssignment | undefined {
+    const { stack, live, transform } = this.#args;
+    if (stack.cluster.adopted && !stack.cluster.admin) return undefined;
+    const principal = stack.cluster.admin ?? { principalId: live.deployerId };
+    const args = { ...principal, scope: live.id, roleDefinitionId: this.#roleId(ROLE.clusterAdmin) };
+    const options = { parent: this, dependsOn: [this.managedCluster] };
+    return new RoleAssignment(...transformed(transform?.adminRole, `${this.#name}-admin`, args, options));
+  }
+
+  #createMaintenanceWindows(): void {
+    const { stack, transform } = this.#args;
+    const { day, start, hours, utcOffset } = stack.cluster.maintenance;
+    for (const configName of ["aksManagedAutoUpgradeSchedule", "aksManagedNodeOSUpgradeSchedule"]) {
+      const args = {
+        configName,
+        resourceGroupName: stack.cluster.resourceGroup,
+        resourceName: stack.cluster.name,
+        maintenanceWindow: {
+          schedule: { weekly: { dayOfWeek: day, intervalWeeks: 1 } },
+          startTime: start,
+          durationHours: hours,
+          utcOffset,
+        },
+      };
+      const options = {
+        parent: this,
+        dependsOn: [this.managedCluster, ...this.maintenanceWindows],
+        deletedWith: this.managedCluster,
+      };
+      this.maintenanceWindows.push(
+        new aks.MaintenanceConfiguration(...transformed(transform?.maintenanceWindow, configName, args, options)),
+      );
+    }
+  }
+
+  #kubeconfig(): pulumi.Output<string> {
+    const { resourceGroup, login } = this.#args.stack.cluster;
+    // The name stays known while an update is previewed, and is unknown, so that nothing is asked, before creation.
+    const kubeconfig = pulumi.all([this.managedCluster.name, this.adminRole?.id]).apply(([resourceName]) =>
+      asRunError(async () => {
+        const names = { resourceGroupName: resourceGroup, resourceName, format: "exec" };
+        const text = unattendedKubeconfig(await aks.listManagedClusterUserCredentials(names, { parent: this }), login);
+        if (this.adminRole && !pulumi.runtime.isDryRun()) await waitForClusterAdmin(await connectWithKubeconfig(text));
+        return text;
+      }),
+    );
+    return pulumi.secret(kubeconfig);
+  }
+
+  #createProvider(): k8s.Provider {
+    const args = {
+      kubeconfig: this.kubeconfig,
+      // Without it, a new or unknown kubeconfig replaces the provider and every object under it.
+      clusterIdentifier: this.#args.live.id,
+      // A namespace may exist already, and a ConfigMap must keep the keys that an operator added.
+      upsertExistingObjects: true,
+      enableConfigMapMutable: true,
+      enableSecretMutable: true,
+    };
+    return new k8s.Provider(...transformed(this.#args.transform?.provider, this.#name, args, { parent: this }));
+  }
+}

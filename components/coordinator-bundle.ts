@@ -1,0 +1,19 @@
+import { extname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
+
+/** The coordinator as one CommonJS file. The same source gives the same bytes wherever it is checked out. */
+export function coordinatorBundle(): string {
+  const entry = fileURLToPath(new URL(`../coordinator/main${extname(import.meta.url)}`, import.meta.url));
+  const { outputFiles } = buildSync({
+    entryPoints: [entry],
+    bundle: true,
+    minify: true,
+    platform: "node",
+    target: "node20",
+    format: "cjs",
+    tsconfigRaw: {},
+    write: false,
+  });
+  return outputFiles.map(({ text }) => text).join("");
+}

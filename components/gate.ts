@@ -1,0 +1,116 @@
+// Stops a preview or an update that would destroy something, before any resource is registered.
+import { listManagedClusterUserCredentials } from "@pulumi/azure-native/containerservice/index.js";
+import * as pulumi from "@pulumi/pulumi";
+import { connectWithKubeconfig } from "../kube/kubeconfig.ts";
+import { nodesOfAgentPool, workloadPodsOn } from "../kube/pool-pods.ts";
+import { type AgentPoolProperties, type LivePool, TAG } from "../model/agent-pool.ts";
+import { unique } from "../model/collections.ts";
+import { messageOf } from "../model/errors.ts";
+import type { Finding } from "../model/findings.ts";
+import { qualifiedName } from "../model/kubernetes.ts";
+import { ownerOf, type Stack } from "../model/stack.ts";
+import { plural } from "../model/text.ts";
+import { clusterReplacement, refusalText, undrainedDeletion, unsafePoolChanges } from "../model/unsafe-changes.ts";
+import { minorOf } from "../model/version.ts";
+import { agentPoolPlans, type PoolTransform } from "./agent-pool-plans.ts";
+import { usesNap } from "./cluster-settings.ts";
+import { unattendedKubeconfig } from "./kubeconfig.ts";
+import type { LiveCluster } from "./live-cluster.ts";
+import { ProgramError } from "./user-errors.ts";
+
+const refusal = (rule: string, name: string, message: string): Finding => ({ rule, severity: "error", name, message });
+
+function clusterFindings({ cluster: declared, location }: Stack, { cluster }: LiveCluster): Finding[] {
+  const { name, network, apiServer, kubernetesVersion } = declared;
+  if (!cluster) {
+    const message = `It is marked as adopted, and Azure has no such cluster in ${declared.resourceGroup}. Check the subscription and the names.`;
+    return declared.adopted ? [refusal("cluster-not-found", name, message)] : [];
+  }
+  const fixed = declared.adopted
+    ? []
+    : ([
+        ["network.podCidr", cluster.networkProfile?.podCidr, network.podCidr],
+        ["network.serviceCidr", cluster.networkProfile?.serviceCidr, network.serviceCidr],
+        ["apiServer.private", cluster.apiServerAccessProfile?.enablePrivateCluster ?? false, apiServer.private],
+      ] as const);
+  const findings = [["the location", cluster.location, location] as const, ...fixed]
+    .filter(([, live, wanted]) => live !== wanted)
+    .map(([what, live, wanted]) => clusterReplacement(name, `${what} from ${live} to ${wanted}`));
+  const running = cluster.kubernetesVersion ?? kubernetesVersion;
+  if (![0, 1].includes(minorOf(kubernetesVersion) - minorOf(running))) {
+    const remedy = `Set kubernetesVersion to "1.${minorOf(running)}" or "1.${minorOf(running) + 1}"`;
+    findings.push(
+      refusal("version-step", name, `It runs ${running}, and AKS moves one minor version up at a time. ${remedy}.`),
+    );
+  }
+  return findings;
+}
+
+/** The cluster is updated before its pools, so their autoscalers must be off before the run that turns NAP on. */
+function napFindings(stack: Stack, live: LiveCluster): Finding[] {
+  if (!usesNap(stack, live.cluster) || stack.cluster.allowAutoscalerWithNap) return [];
+  const autoscaled = unique([
+    ...live.pools.filter(({ enableAutoScaling }) => enableAutoScaling).map(({ name }) => name),
+    ...stack.pools.filter((pool) => pool.autoscaled && pool.provisioner === "agentPool").map(({ name }) => name),
+  ]);
+  const message =
+    "Azure refuses its autoscaler beside NAP. Give it a fixed count, and run `pulumi up` before adding a NAP pool.";
+  return autoscaled.map((name) => refusal("autoscaler-beside-nap", name, message));
+}
+
+function poolFindings(stack: Stack, live: LiveCluster, transform?: PoolTransform): Finding[] {
+  return agentPoolPlans(stack, live, transform).flatMap(({ pool: { name }, existing, args }) => {
+    if (!existing) return [];
+    const owner = existing.tags?.[TAG.owner];
+    if (owner && owner !== ownerOf(stack)) {
+      return [refusal("pool-not-owned", name, `Its ${TAG.owner} tag names ${owner}. Give the new pool another name.`)];
+    }
+    // A transform may have put Outputs here, which cannot be compared yet.
+    const plain: AgentPoolProperties = Object.fromEntries(
+      Object.entries(args).filter(([, value]) => !pulumi.Output.isInstance(value)),
+    );
+    return unsafePoolChanges(name, existing, plain);
+  });
+}
+
+async function whyNotDeletable(
+  { cluster }: Stack,
+  pool: LivePool,
+  options?: pulumi.InvokeOptions,
+): Promise<string | undefined> {
+  if (pool.tags?.[TAG.state] !== "draining") return "it is active";
+  try {
+    const names = { resourceGroupName: cluster.resourceGroup, resourceName: cluster.name, format: "exec" };
+    const kubeconfig = unattendedKubeconfig(await listManagedClusterUserCredentials(names, options), cluster.login);
+    const client = await connectWithKubeconfig(kubeconfig);
+    const pods = (await workloadPodsOn(client, await nodesOfAgentPool(client, pool.name))).map(qualifiedName);
+    return pods.length > 0
+      ? `it still runs ${plural(pods.length, "pod")}, such as ${pods.slice(0, 5).join(", ")}`
+      : undefined;
+  } catch (error) {
+    return `Kubernetes did not say whether it is empty (${messageOf(error).replaceAll("\n", " ")})`;
+  }
+}
+
+export function refuse(findings: readonly Finding[]): void {
+  if (findings.length > 0) throw new ProgramError(refusalText(findings));
+}
+
+export async function refuseUnsafeChanges(
+  stack: Stack,
+  live: LiveCluster,
+  { transform, ...options }: { transform?: PoolTransform } & pulumi.InvokeOptions = {},
+): Promise<void> {
+  const findings = [
+    ...clusterFindings(stack, live),
+    ...napFindings(stack, live),
+    ...poolFindings(stack, live, transform),
+  ];
+  const declared = stack.pools.filter(({ provisioner }) => provisioner === "agentPool").map(({ name }) => name);
+  for (const pool of live.pools) {
+    if (declared.includes(pool.name) || pool.tags?.[TAG.owner] !== ownerOf(stack)) continue;
+    const why = await whyNotDeletable(stack, pool, options);
+    if (why) findings.push(undrainedDeletion(pool.name, why));
+  }
+  refuse(findings);
+}

@@ -1,0 +1,39 @@
+import { getClientConfig } from "@pulumi/azure-native/authorization/index.js";
+import { type GetManagedClusterResult, getManagedCluster } from "@pulumi/azure-native/containerservice/index.js";
+import type * as pulumi from "@pulumi/pulumi";
+import { clusterId, type LivePool } from "../model/agent-pool.ts";
+import { messageOf } from "../model/errors.ts";
+import type { Stack } from "../model/stack.ts";
+
+/** What Azure has now. It decides what is created inline, imported, or refused. */
+export interface LiveCluster {
+  /** The cluster's id in Azure's canonical spelling, known before the cluster exists. */
+  id: string;
+  subscriptionId: string;
+  deployerId: string;
+  /** Absent until the cluster has been created. */
+  cluster?: GetManagedClusterResult;
+  pools: LivePool[];
+}
+
+/** Any other failure must stop the run: taking it for "new" would send the inline pool to a cluster that exists. */
+const NOT_FOUND = /\b(ResourceNotFound|ResourceGroupNotFound)\b/;
+
+export async function readLiveCluster(
+  { cluster: declared }: Stack,
+  options?: pulumi.InvokeOptions,
+): Promise<LiveCluster> {
+  const { subscriptionId, objectId } = await getClientConfig(options);
+  const names = { resourceGroupName: declared.resourceGroup, resourceName: declared.name };
+  const cluster = await getManagedCluster(names, options).catch((error: unknown) => {
+    if (NOT_FOUND.test(messageOf(error))) return undefined;
+    throw error;
+  });
+  return {
+    id: clusterId(subscriptionId, declared),
+    subscriptionId,
+    deployerId: objectId,
+    cluster,
+    pools: cluster?.agentPoolProfiles ?? [],
+  };
+}

@@ -1,0 +1,62 @@
+import { AgentPool } from "@pulumi/azure-native/containerservice/index.js";
+import * as pulumi from "@pulumi/pulumi";
+import { napPools, type Stack } from "../model/stack.ts";
+import { napObjects } from "../policies/nap.ts";
+import { agentPoolPlans, type PoolTransform } from "./agent-pool-plans.ts";
+import type { Cluster } from "./cluster.ts";
+import type { LiveCluster } from "./live-cluster.ts";
+import { deployManifest, type ManifestTransform } from "./manifests.ts";
+
+export interface NodePoolsArgs {
+  readonly stack: Stack;
+  readonly live: LiveCluster;
+  readonly cluster: Cluster;
+  readonly transform?: { readonly agentPool?: PoolTransform; readonly napObject?: ManifestTransform };
+}
+
+export class NodePools extends pulumi.ComponentResource {
+  /** By pool name. A new cluster's first pool is inside the cluster resource until the second run. */
+  readonly agentPools: Record<string, AgentPool> = {};
+  /** The AKSNodeClass and NodePool of each NAP pool, by pool name. */
+  readonly napObjects: Record<string, pulumi.CustomResource[]> = {};
+
+  constructor(
+    name: string,
+    { stack, live, cluster, transform }: NodePoolsArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
+    super("aks-platform:index:NodePools", name, {}, options);
+
+    // One after another: AKS fails parallel pool operations at random, and an upgrade must keep this order.
+    let previous = cluster.operations;
+    for (const { pool, args, options: planned } of agentPoolPlans(stack, live, transform?.agentPool)) {
+      // Azure keeps a cluster's last pool, so on destroy the pools go with the cluster.
+      const placed = pulumi.mergeOptions(
+        { parent: this, dependsOn: previous, deletedWith: cluster.managedCluster },
+        planned,
+      );
+      const agentPool = new AgentPool(pool.name, args, placed);
+      this.agentPools[pool.name] = agentPool;
+      previous = [agentPool];
+    }
+
+    for (const pool of napPools(stack)) {
+      const shared = {
+        parent: this,
+        provider: cluster.provider,
+        protect: stack.cluster.protect && pool.state === "active",
+      };
+      const created: pulumi.CustomResource[] = [];
+      for (const manifest of napObjects(stack, pool)) {
+        created.push(deployManifest(name, manifest, { ...shared, dependsOn: [...created] }, transform?.napObject));
+      }
+      this.napObjects[pool.name] = created;
+    }
+    this.registerOutputs();
+  }
+
+  resourcesOf(poolName: string): pulumi.Resource[] {
+    const agentPool = this.agentPools[poolName];
+    return agentPool ? [agentPool] : (this.napObjects[poolName] ?? []);
+  }
+}
