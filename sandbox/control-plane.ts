@@ -1,0 +1,171 @@
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execa } from "execa";
+import type { KubeClient } from "../kube/client.ts";
+import { connectWithToken, type TokenAccess } from "../kube/connect.ts";
+import { KIND, ref } from "../kube/paths.ts";
+import { open } from "../kube/transport.ts";
+import { waitFor } from "../kube/wait.ts";
+import { kubeconfigText, type Tokens, writeCredentials } from "./credentials.ts";
+import { freePort, type Server, startServer } from "./process.ts";
+import { type Tool, toolPath } from "./tools.ts";
+
+// Sockets in a private folder: etcd has no login, so a port would open it to every local user.
+const ETCD = "unix://etcd:1";
+const ETCD_PEER = "unix://etcd:2";
+
+const ETCD_FLAGS = [
+  "--data-dir=etcd",
+  `--listen-client-urls=${ETCD}`,
+  `--advertise-client-urls=${ETCD}`,
+  `--listen-peer-urls=${ETCD_PEER}`,
+  `--initial-advertise-peer-urls=${ETCD_PEER}`,
+  `--initial-cluster=default=${ETCD_PEER}`,
+  "--enable-grpc-gateway=false",
+  "--unsafe-no-fsync",
+  "--heartbeat-interval=10",
+  "--election-timeout=100",
+];
+
+const API_SERVER_FLAGS = [
+  `--etcd-servers=${ETCD}`,
+  "--bind-address=127.0.0.1",
+  "--advertise-address=127.0.0.1",
+  "--endpoint-reconciler-type=none",
+  "--service-cluster-ip-range=127.1.0.0/16",
+  "--cert-dir=certs",
+  "--token-auth-file=tokens.csv",
+  "--anonymous-auth=false",
+  "--authorization-mode=RBAC",
+  "--service-account-key-file=service-account.key",
+  "--service-account-signing-key-file=service-account.key",
+  "--service-account-issuer=https://kubernetes.default.svc",
+  "--allow-privileged",
+  "--enable-admission-plugins=ExtendedResourceToleration",
+  "--feature-gates=MutatingAdmissionPolicy=true",
+  "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+  // This etcd cannot report watch progress, without which the cache times out or serves stale lists.
+  "--watch-cache=false",
+  "--profiling=false",
+];
+
+/** These servers are short-lived, so they trade some memory for less garbage collection. */
+const GO_TUNING = { GOGC: "250" };
+
+export interface ControlPlaneOptions {
+  /** Admission plugins to turn off, for objects that come from a snapshot without what they refer to. */
+  withoutAdmission?: readonly string[];
+}
+
+/** A real etcd and kube-apiserver on loopback. The scheduler and the controllers are started on request. */
+export class ControlPlane {
+  readonly dir: string;
+  readonly access: TokenAccess;
+  readonly tokens: Tokens;
+  readonly client: KubeClient;
+  readonly #servers: Server[];
+
+  private constructor(dir: string, access: TokenAccess, tokens: Tokens, servers: Server[]) {
+    [this.dir, this.access, this.tokens, this.#servers] = [dir, access, tokens, servers];
+    this.client = connectWithToken(access);
+  }
+
+  static async start(dir: string, { withoutAdmission = [] }: ControlPlaneOptions = {}): Promise<ControlPlane> {
+    await mkdir(dir, { recursive: true, mode: 0o700 });
+    const [etcd, apiServer] = [await toolPath("etcd"), await toolPath("kube-apiserver")];
+    const [tokens, port] = [await writeCredentials(dir), await freePort()];
+    const disabled = ["TaintNodesByCondition", ...withoutAdmission].join(",");
+    const servers = [
+      startServer(etcd, ETCD_FLAGS, {
+        cwd: dir,
+        env: process.arch === "arm64" ? { ETCD_UNSUPPORTED_ARCH: "arm64" } : {},
+      }),
+    ];
+    const flags = [...API_SERVER_FLAGS, `--secure-port=${port}`, `--disable-admission-plugins=${disabled}`];
+    servers.push(startServer(apiServer, flags, { cwd: dir, env: GO_TUNING }));
+    try {
+      return await waitFor("the API server to start", async () => {
+        for (const server of servers) server.assertRunning();
+        const ca = await readFile(join(dir, "certs", "apiserver.crt"), "utf8").catch(() => "");
+        const plane = new ControlPlane(
+          dir,
+          { server: `https://127.0.0.1:${port}`, ca, token: tokens.admin },
+          tokens,
+          servers,
+        );
+        return ca !== "" && (await plane.#isReady()) && plane;
+      });
+    } catch (error) {
+      await Promise.all(servers.map((server) => server.stop()));
+      throw error;
+    }
+  }
+
+  async #isReady(): Promise<boolean> {
+    try {
+      (await open(this.client.connection, { path: "/readyz" })).resume();
+      return (await this.client.get(ref(KIND.namespace, "default"))) !== undefined;
+    } catch {
+      return false;
+    }
+  }
+
+  async writeKubeconfig(file: string, user: keyof Tokens = "admin"): Promise<string> {
+    await writeFile(file, kubeconfigText(this.access, { token: this.tokens[user] }), { mode: 0o600 });
+    return file;
+  }
+
+  async #run(tool: Tool, flags: string[]): Promise<Server> {
+    const server = startServer(await toolPath(tool), [...flags, "--secure-port=0", "--leader-elect=false"], {
+      cwd: this.dir,
+      env: GO_TUNING,
+    });
+    this.#servers.push(server);
+    return server;
+  }
+
+  /** `profile` is a KubeSchedulerProfile. */
+  async startScheduler(profile: object = {}): Promise<Server> {
+    const kubeconfig = await this.writeKubeconfig(join(this.dir, "scheduler.kubeconfig"), "scheduler");
+    const configuration = {
+      apiVersion: "kubescheduler.config.k8s.io/v1",
+      kind: "KubeSchedulerConfiguration",
+      clientConnection: { kubeconfig, qps: 1500, burst: 100 },
+      profiles: [{ schedulerName: "default-scheduler", ...profile }],
+    };
+    await writeFile(join(this.dir, "scheduler.json"), JSON.stringify(configuration));
+    return this.#run("kube-scheduler", ["--config=scheduler.json"]);
+  }
+
+  async startControllers(): Promise<Server> {
+    const controllers = [
+      ...["deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob", "replicationcontroller"],
+      ...["disruption", "garbagecollector", "podgc", "namespace", "serviceaccount", "resourcequota"],
+      ...["clusterrole-aggregation", "persistentvolume-binder", "pvc-protection", "pv-protection"],
+    ];
+    return this.#run("kube-controller-manager", [
+      `--kubeconfig=${await this.writeKubeconfig(join(this.dir, "controllers.kubeconfig"), "controllers")}`,
+      `--controllers=${controllers.join(",")}`,
+      // The guard knows a real DaemonSet pod by the account that creates it.
+      "--use-service-account-credentials",
+      "--flex-volume-plugin-dir=volume-plugins",
+      "--kube-api-qps=500",
+      "--kube-api-burst=1000",
+    ]);
+  }
+
+  /** Removes whole collections straight from etcd, which takes no longer for 5,000 pods than for 5. */
+  async wipe(collections: readonly string[]): Promise<void> {
+    const etcdctl = await toolPath("etcdctl");
+    const remove = (collection: string): Promise<unknown> =>
+      execa(etcdctl, [`--endpoints=${ETCD}`, "del", "--prefix", `/registry/${collection}/`], {
+        cwd: this.dir,
+        extendEnv: false,
+      });
+    await Promise.all(collections.map(remove));
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.#servers.map((server) => server.stop()));
+  }
+}

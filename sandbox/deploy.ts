@@ -1,0 +1,117 @@
+// Brings a sandbox to the state that a stack file describes.
+import { stringify } from "yaml";
+import { KIND } from "../kube/paths.ts";
+import { waitFor } from "../kube/wait.ts";
+import { agentPoolProperties, type LivePool, TAG } from "../model/agent-pool.ts";
+import type { Pod } from "../model/kubernetes.ts";
+import { isReady, unschedulableReason } from "../model/pods.ts";
+import type { Pool } from "../model/pool.ts";
+import type { Stack } from "../model/stack.ts";
+import { COORDINATOR } from "../model/vpa-control.ts";
+import { PROJECT, STACK_NAMESPACE } from "../model/well-known.ts";
+import { waitForAdmission } from "./admission.ts";
+import { copyStackText, follow } from "./project.ts";
+import type { Sandbox } from "./sandbox.ts";
+import { Aks, grantDeployer } from "./standins/aks.ts";
+import { readAzureState } from "./standins/azure-state.ts";
+
+export type Progress = (step: string) => void;
+
+export interface StackSource {
+  path: string;
+  config: Record<string, unknown>;
+  stack: Stack;
+}
+
+/** Puts a cluster into the Azure stand-in as if someone had made it by hand, ready to be adopted. */
+export async function seedCluster({ dir, client }: Sandbox, stack: Stack, pools: readonly LivePool[]): Promise<void> {
+  const { name, resourceGroup, kubernetesVersion, tier } = stack.cluster;
+  await new Aks(dir, client).putCluster({
+    resourceGroupName: resourceGroup,
+    resourceName: name,
+    location: stack.location,
+    kubernetesVersion,
+    sku: { name: "Base", tier },
+    dnsPrefix: `${name}-dns`,
+    linuxProfile: { adminUsername: "azureuser", ssh: { publicKeys: [{ keyData: "none" }] } },
+    networkProfile: {
+      networkPlugin: "azure",
+      serviceCidr: "10.2.0.0/16",
+      dnsServiceIP: "10.2.0.10",
+      outboundType: "loadBalancer",
+    },
+    agentPoolProfiles: pools,
+  });
+  await grantDeployer(client);
+}
+
+/** The config of an adopted cluster's first day: its agent pools, all active, and nothing that needs them changed. */
+function importingConfig({ config, stack }: StackSource): string {
+  const section = (name: string) => (config[`${PROJECT}:${name}`] ?? config[name]) as Record<string, object>;
+  const settings = {
+    cluster: { ...section("cluster"), adopted: { importing: true } },
+    pools: Object.fromEntries(
+      agentPoolsOf(stack).map(({ name }) => [name, { ...section("pools")[name], state: "active" }]),
+    ),
+    poolLabel: stack.poolLabel,
+    vmSizes: stack.vmSizes,
+    policy: { mode: "off" },
+  };
+  const own = Object.entries(settings).map(([key, value]) => [`${PROJECT}:${key}`, value]);
+  return stringify({ config: { "azure-native:location": stack.location, ...Object.fromEntries(own) } });
+}
+
+const agentPoolsOf = ({ pools }: Stack): Pool[] => pools.filter(({ provisioner }) => provisioner === "agentPool");
+
+/** The program creates no draining pool, so these are put in Azure with the tag by which it imports a pool. */
+async function seedDrainingPools({ dir, client }: Sandbox, stack: Stack): Promise<void> {
+  for (const pool of agentPoolsOf(stack).filter(({ state }) => state === "draining")) {
+    const live = { name: pool.name, tags: { [TAG.inline]: "true" } };
+    await new Aks(dir, client).putPool({ ...agentPoolProperties(stack, pool, live), name: pool.name });
+  }
+}
+
+async function waitForCoordinator({ client, record }: Sandbox): Promise<void> {
+  const scope = { namespace: STACK_NAMESPACE, labelSelector: `app.kubernetes.io/name=${COORDINATOR}` };
+  await waitFor("the coordinator to be ready (see control-plane/vpa-coordinator.log in the sandbox)", async () => {
+    const pods = await client.list<Pod>(KIND.pod, scope);
+    // A stack may leave it no room, which is for `report` to say.
+    if (pods.length > 0 && pods.every((pod) => unschedulableReason(pod))) return true;
+    const answer = await fetch(`http://127.0.0.1:${record.coordinator.metrics}/readyz`).catch(() => undefined);
+    return pods.length === 1 && pods.every(isReady) && answer?.ok;
+  });
+}
+
+/** Runs `pulumi up` until nothing is left to do. With `withDraining`, a new cluster gets its draining pools too. */
+export async function deploy(
+  sandbox: Sandbox,
+  source: StackSource,
+  progress: Progress,
+  { withDraining = false } = {},
+): Promise<void> {
+  const { stack } = source;
+  const up = async (step: string): Promise<void> => {
+    progress(`pulumi up: ${step}`);
+    await sandbox.pulumiOrThrow("up", "--yes", "--skip-preview", "--suppress-outputs");
+  };
+  const isNew = !readAzureState(sandbox.dir).cluster;
+  if (isNew && stack.cluster.adopted) {
+    const byHand = (pool: Pool): LivePool => ({
+      ...agentPoolProperties(stack, { ...pool, state: "active" }),
+      name: pool.name,
+      tags: pool.tags,
+    });
+    await seedCluster(sandbox, stack, agentPoolsOf(stack).map(byHand));
+    follow(sandbox.dir);
+    copyStackText(sandbox.dir, importingConfig(source));
+    await up("importing the cluster");
+  } else if (isNew) {
+    follow(sandbox.dir, source.path);
+    await up("creating the cluster, its pools and the policies");
+    if (withDraining) await seedDrainingPools(sandbox, stack);
+  }
+  follow(sandbox.dir, source.path);
+  await up(isNew ? "settling" : "updating");
+  await waitForAdmission(sandbox.client);
+  if (stack.vpa) await waitForCoordinator(sandbox);
+}

@@ -1,0 +1,27 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { TokenAccess } from "../kube/connect.ts";
+import type { CoordinatorPorts } from "./coordinator-pod.ts";
+
+/** The files in a sandbox's folder through which its supervisor and its users find each other. */
+export const FILE = {
+  /** Says that the folder is a sandbox, and may be deleted. */
+  marker: ".aks-platform-sandbox",
+  /** Written once everything runs. Removing it stops the sandbox. */
+  record: "sandbox.json",
+  kubeconfig: "kubeconfig",
+  /** In `project/`: a link to the user's stack file, and what it held when it was last copied. */
+  followed: "followed.yaml",
+  lastCopied: "last-copied.yaml",
+} as const;
+
+export interface SandboxRecord {
+  pid: number;
+  access: TokenAccess;
+  coordinator: CoordinatorPorts;
+}
+
+export function readRecord(dir: string): SandboxRecord | undefined {
+  const file = join(dir, FILE.record);
+  return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
+}

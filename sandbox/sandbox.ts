@@ -1,0 +1,176 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { execa } from "execa";
+import type { KubeClient } from "../kube/client.ts";
+import { connectWithToken } from "../kube/connect.ts";
+import { waitFor } from "../kube/wait.ts";
+import { UserError } from "../model/errors.ts";
+import { nodeArguments } from "./package-files.ts";
+import { followedFile, writeProject } from "./project.ts";
+import { FILE, readRecord, type SandboxRecord } from "./record.ts";
+import { toolPath } from "./tools.ts";
+
+export interface PulumiRun {
+  failed: boolean;
+  stdout: string;
+  /** Both streams, as they came. */
+  output: string;
+}
+
+/** The user's environment, less whatever leads to their own Pulumi login, Azure account or clusters. */
+function isolatedEnvironment(dir: string): NodeJS.ProcessEnv {
+  const kept = Object.entries(process.env).filter(([name]) => !/^(PULUMI|ARM|AZURE|KUBERNETES)_/.test(name));
+  const noProxy = ["127.0.0.1", process.env.NO_PROXY ?? process.env.no_proxy].filter(Boolean).join(",");
+  return {
+    ...Object.fromEntries(kept),
+    PATH: [join(dir, "bin"), process.env.PATH].join(delimiter),
+    KUBECONFIG: join(dir, FILE.kubeconfig),
+    KUBECACHEDIR: join(dir, "kube-cache"),
+    AZURE_CONFIG_DIR: join(dir, "azure-cli"),
+    NO_PROXY: noProxy,
+    no_proxy: noProxy,
+  };
+}
+
+function hasExited(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    // In a container with no init, nothing reaps it.
+    return existsSync(`/proc/${pid}/stat`) && /\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return true;
+  }
+}
+
+/** A local cluster, with stand-in providers and a Pulumi stack of its own. */
+export class Sandbox {
+  readonly dir: string;
+  readonly record: SandboxRecord;
+  readonly client: KubeClient;
+  #supervisor?: ChildProcess;
+
+  private constructor(dir: string, record: SandboxRecord) {
+    [this.dir, this.record, this.client] = [dir, record, connectWithToken(record.access)];
+  }
+
+  /** The sandbox that is running in a folder, if there is one. */
+  static async find(folder: string): Promise<Sandbox | undefined> {
+    const dir = resolve(folder);
+    const record = existsSync(join(dir, FILE.marker)) && readRecord(dir);
+    if (!record || hasExited(record.pid)) return undefined;
+    const sandbox = new Sandbox(dir, record);
+    // After a reboot the process id may be another's.
+    return sandbox.client.send({ path: "/version" }).then(
+      () => sandbox,
+      () => undefined,
+    );
+  }
+
+  /** The sandbox whose kubeconfig this is, if it is one's. */
+  static async behind(kubeconfig: string | undefined): Promise<Sandbox | undefined> {
+    return kubeconfig ? Sandbox.find(dirname(kubeconfig)) : undefined;
+  }
+
+  /** Stops the sandbox in a folder and deletes it. Returns whether there was one. */
+  static async remove(folder: string): Promise<boolean> {
+    const dir = resolve(folder);
+    if (!existsSync(dir)) return false;
+    if (!existsSync(join(dir, FILE.marker))) {
+      if (statSync(dir).isDirectory() && readdirSync(dir).length === 0) return false;
+      throw new UserError(`${dir} holds files and is not a sandbox, so it is left alone. Pass another --dir.`);
+    }
+    const running = await Sandbox.find(dir);
+    rmSync(join(dir, FILE.record), { force: true });
+    if (running) await waitFor("the sandbox to stop", () => hasExited(running.record.pid));
+    rmSync(dir, { recursive: true, force: true, maxRetries: 10 });
+    return true;
+  }
+
+  /** Starts an empty sandbox, which goes when this process does, unless `keep` is called. */
+  static async start(folder: string, stackName: string): Promise<Sandbox> {
+    const dir = resolve(folder);
+    await Promise.all([toolPath("etcd"), toolPath("pulumi")]);
+    await Sandbox.remove(dir);
+    mkdirSync(dir, { recursive: true });
+    chmodSync(dir, 0o700);
+    writeFileSync(join(dir, FILE.marker), "");
+    writeFileSync(join(dir, ".gitignore"), "*\n");
+    writeProject(dir);
+    const log = openSync(join(dir, "supervisor.log"), "a");
+    const args = [...nodeArguments("sandbox/supervisor"), dir];
+    const supervisor = spawn(process.execPath, args, {
+      env: isolatedEnvironment(dir),
+      stdio: ["ignore", log, log, "ipc"],
+      detached: true,
+    });
+    closeSync(log);
+    const [answer] = await Promise.race([once(supervisor, "message"), once(supervisor, "exit")]);
+    const record = readRecord(dir);
+    if (!record) {
+      const cause = answer?.error ?? readFileSync(join(dir, "supervisor.log"), "utf8");
+      if (supervisor.connected) supervisor.disconnect();
+      throw new UserError(`The sandbox did not start: ${cause}`);
+    }
+    const sandbox = new Sandbox(dir, record);
+    sandbox.#supervisor = supervisor;
+    await sandbox.pulumiOrThrow("stack", "init", stackName).catch(async (error: unknown) => {
+      await sandbox.stop();
+      throw error;
+    });
+    return sandbox;
+  }
+
+  /** Lets the sandbox outlive this process. */
+  async keep(): Promise<void> {
+    const supervisor = this.#supervisor;
+    if (!supervisor) return;
+    await new Promise((sent) => supervisor.send("stay", sent));
+    supervisor.disconnect();
+    supervisor.unref();
+  }
+
+  async stop(): Promise<void> {
+    await Sandbox.remove(this.dir);
+  }
+
+  get kubeconfig(): string {
+    return join(this.dir, FILE.kubeconfig);
+  }
+
+  /** The environment in which `pulumi`, `kubectl` and `aks-platform` act on this sandbox. */
+  get env(): NodeJS.ProcessEnv {
+    return { ...isolatedEnvironment(this.dir), AKS_PLATFORM_CONFIG: followedFile(this.dir) };
+  }
+
+  async pulumi(...args: string[]): Promise<PulumiRun> {
+    const options = { env: this.env, extendEnv: false, reject: false, all: true, stdin: "ignore" } as const;
+    const { failed, stdout, all } = await execa(
+      join(this.dir, "bin/pulumi"),
+      [...args, "--non-interactive", "--color=never"],
+      options,
+    );
+    return { failed, stdout, output: all };
+  }
+
+  async pulumiOrThrow(...args: string[]): Promise<string> {
+    const { failed, stdout, output } = await this.pulumi(...args);
+    if (failed)
+      throw new UserError(
+        `\`pulumi ${args.join(" ")}\` failed in the sandbox:\n${output.slice(Math.max(0, output.indexOf("Diagnostics:")))}`,
+      );
+    return stdout;
+  }
+}

@@ -1,0 +1,139 @@
+// The AKS service: keeps a cluster and its pools, and makes the control plane show them.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { KubeClient } from "../../kube/client.ts";
+import { type LivePool, layoutOf } from "../../model/agent-pool.ts";
+import { DEPLOYER_ID } from "../credentials.ts";
+import { AKS_ADDONS } from "./aks-addons.ts";
+import * as rules from "./azure-rules.ts";
+import { editAzureState, readAzureState, type StoredCluster } from "./azure-state.ts";
+import { BROUGHT_BY, installCrds } from "./crds.ts";
+import { removeNodes, startingCount, syncNodes } from "./simulated-nodes.ts";
+
+/** What Azure fills in, and an import then stores as inputs. */
+const POOL_DEFAULTS = {
+  osDiskSizeGB: 128,
+  osDiskType: "Managed",
+  osSKU: "Ubuntu",
+  kubeletDiskType: "OS",
+  enableFIPS: false,
+  maxPods: 250,
+};
+
+/** What an Azure role assignment comes to, once it has reached the cluster. */
+export async function grantDeployer(client: KubeClient): Promise<void> {
+  const apiGroup = "rbac.authorization.k8s.io";
+  await client.apply({
+    apiVersion: `${apiGroup}/v1`,
+    kind: "ClusterRoleBinding",
+    metadata: { name: "sandbox-deployer" },
+    roleRef: { apiGroup, kind: "ClusterRole", name: "cluster-admin" },
+    subjects: [{ apiGroup, kind: "User", name: DEPLOYER_ID }],
+  });
+}
+
+export class Aks {
+  readonly #dir: string;
+  readonly #client: KubeClient;
+  #busy = false;
+
+  constructor(dir: string, client: KubeClient) {
+    [this.#dir, this.#client] = [dir, client];
+  }
+
+  /** Azure fails overlapping operations only at random. Here they always fail, so that a missing dependency shows. */
+  async #alone(operation: () => Promise<void>): Promise<void> {
+    rules.demand(!this.#busy, "OperationNotAllowed", "Another operation is in progress on this cluster", 409);
+    this.#busy = true;
+    try {
+      await nextTurn();
+      await operation();
+    } finally {
+      this.#busy = false;
+    }
+  }
+
+  async #storePool(sent: LivePool, cluster: StoredCluster): Promise<void> {
+    const { pools, subscription } = readAzureState(this.#dir);
+    const before = pools.find(({ name }) => name === sent.name);
+    const { minCount, maxCount, ...kept } = before ?? sent;
+    const stated: LivePool = JSON.parse(JSON.stringify({ ...kept, ...sent }));
+    const pool = { ...POOL_DEFAULTS, orchestratorVersion: cluster.kubernetesVersion, ...stated };
+    const layout = layoutOf(pool, subscription.vmSizes);
+    rules.demand(layout, "VMSizeNotSupported", `Virtual machine size ${pool.vmSize} is not supported`);
+    pool.count = Math.min(Math.max(pool.count ?? 0, layout.min), layout.max) || startingCount(layout);
+    await syncNodes(this.#client, layout, pool.count, cluster.location);
+    editAzureState(this.#dir, (state) => {
+      state.pools = before ? pools.map((other) => (other === before ? pool : other)) : [...pools, pool];
+    });
+  }
+
+  putCluster({ agentPoolProfiles, ...sent }: StoredCluster): Promise<void> {
+    return this.#alone(async () => {
+      const { cluster: before, pools, subscription } = readAzureState(this.#dir);
+      const inline = (agentPoolProfiles ?? []) as LivePool[];
+      if (before) {
+        rules.checkUpgrade(before.kubernetesVersion, sent.kubernetesVersion);
+        const unknown = inline.find((listed) => !pools.some(({ name }) => name === listed.name));
+        rules.demand(
+          !unknown,
+          "BadRequest",
+          `A new agent pool (${unknown?.name}) was introduced. Adding one through a cluster operation is not allowed`,
+        );
+      } else {
+        rules.demand(inline.length > 0, "InvalidParameter", "Required parameter agentPoolProfiles is missing");
+        rules.checkSystemPoolRemains(inline);
+        for (const pool of inline) rules.checkPool(pool, undefined, sent.kubernetesVersion);
+      }
+      const nap = sent.nodeProvisioningProfile?.mode === "Auto";
+      rules.checkNap(nap, before ? pools : inline, subscription.allowsAutoscalerWithNap);
+      const cluster = {
+        nodeResourceGroup: `MC_${sent.resourceGroupName}_${sent.resourceName}_${sent.location}`,
+        ...sent,
+      };
+      for (const pool of before ? [] : inline) await this.#storePool(pool, cluster);
+      for (const addon of before ? [] : AKS_ADDONS) await this.#client.apply(addon, { fieldManager: "sandbox-aks" });
+      await installCrds(this.#client, [
+        ...(nap ? BROUGHT_BY.nap : []),
+        ...(sent.workloadAutoScalerProfile?.verticalPodAutoscaler?.enabled ? BROUGHT_BY.vpa : []),
+        ...(sent.azureMonitorProfile?.metrics?.enabled ? BROUGHT_BY.azureMetrics : []),
+      ]);
+      editAzureState(this.#dir, (state) => Object.assign(state, { cluster }));
+    });
+  }
+
+  putPool(pool: LivePool): Promise<void> {
+    return this.#alone(async () => {
+      const { cluster, pools, subscription } = readAzureState(this.#dir);
+      rules.demand(cluster, "ParentResourceNotFound", "The cluster was not found", 404);
+      rules.checkPool(
+        pool,
+        pools.find(({ name }) => name === pool.name),
+        cluster.kubernetesVersion,
+      );
+      const after = [...pools.filter(({ name }) => name !== pool.name), pool];
+      rules.checkSystemPoolRemains(after);
+      rules.checkNap(cluster.nodeProvisioningProfile?.mode === "Auto", after, subscription.allowsAutoscalerWithNap);
+      await this.#storePool(pool, cluster);
+    });
+  }
+
+  deletePool(name: string): Promise<void> {
+    return this.#alone(async () => {
+      const pools = readAzureState(this.#dir).pools.filter((pool) => pool.name !== name);
+      rules.checkSystemPoolRemains(pools);
+      await removeNodes(this.#client, name);
+      editAzureState(this.#dir, (state) => Object.assign(state, { pools }));
+    });
+  }
+
+  deleteCluster(): Promise<void> {
+    return this.#alone(async () => {
+      for (const { name } of readAzureState(this.#dir).pools) await removeNodes(this.#client, name);
+      editAzureState(this.#dir, (state) => {
+        // Azure deletes a cluster's maintenance windows with it.
+        const others = Object.entries(state.others).filter(([id]) => !id.includes("/MaintenanceConfiguration/"));
+        Object.assign(state, { cluster: undefined, pools: [], others: Object.fromEntries(others) });
+      });
+    });
+  }
+}

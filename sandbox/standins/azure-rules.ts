@@ -1,0 +1,105 @@
+// What Azure refuses. Written apart from the product's own rules, so that each checks the other.
+import { isDeepStrictEqual } from "node:util";
+import type { LivePool } from "../../model/agent-pool.ts";
+import { compareVersions, minorOf } from "../../model/version.ts";
+
+class AzureError extends Error {
+  constructor(status: number, code: string, message: string) {
+    super(`Status=${status} Code="${code}" Message="${message}"`);
+  }
+}
+
+export function demand(condition: unknown, code: string, message: string, status = 400): asserts condition {
+  if (!condition) throw new AzureError(status, code, message);
+}
+
+const CREATE_ONLY = [
+  "vmSize",
+  "maxPods",
+  "availabilityZones",
+  "osDiskSizeGB",
+  "osDiskType",
+  "osType",
+  "vnetSubnetID",
+  "scaleSetPriority",
+  "scaleSetEvictionPolicy",
+  "spotMaxPrice",
+] as const;
+
+const SPOT_TAINT = "kubernetes.azure.com/scalesetpriority=spot:NoSchedule";
+
+function checkSpot(pool: LivePool, before: LivePool | undefined): void {
+  if (pool.scaleSetPriority !== "Spot") {
+    demand(!pool.scaleSetEvictionPolicy, "InvalidParameter", "scaleSetEvictionPolicy is for Spot pools only");
+    return;
+  }
+  demand(pool.mode !== "System", "InvalidParameter", "A Spot pool cannot be a System pool");
+  demand(
+    !pool.upgradeSettings?.maxSurge && !pool.upgradeSettings?.maxUnavailable,
+    "InvalidParameter",
+    "A Spot pool cannot set maxSurge or maxUnavailable",
+  );
+  demand(
+    !before || pool.nodeTaints?.includes(SPOT_TAINT),
+    "PropertyChangeNotAllowed",
+    "Changing property 'nodeTaints' is not allowed",
+  );
+}
+
+function checkScale({ count, enableAutoScaling, minCount, maxCount, mode }: LivePool): void {
+  demand(
+    count !== undefined && count >= (mode === "System" ? 1 : 0),
+    "InvalidParameter",
+    "The value of parameter count is invalid",
+  );
+  const inRange = minCount !== undefined && maxCount !== undefined && minCount <= maxCount;
+  demand(
+    enableAutoScaling ? inRange : minCount === undefined && maxCount === undefined,
+    "InvalidParameter",
+    "count, minCount and maxCount do not agree",
+  );
+}
+
+export function checkPool(pool: LivePool, before: LivePool | undefined, controlPlaneVersion: string): void {
+  demand(/^[a-z][a-z0-9]{0,11}$/.test(pool.name), "InvalidParameter", `Agent pool name ${pool.name} is invalid`);
+  checkScale(pool);
+  checkSpot(pool, before);
+  if (pool.mode === "System") {
+    const restricted = pool.nodeTaints?.find(
+      (taint) => !taint.startsWith("CriticalAddonsOnly=") && !taint.endsWith(":PreferNoSchedule"),
+    );
+    demand(!restricted, "SystemPoolHasRestrictedTaint", `Taint ${restricted} is not allowed on a System pool`);
+    demand(!pool.upgradeSettings?.maxUnavailable, "InvalidParameter", "A System pool cannot set maxUnavailable");
+  }
+  const version = pool.orchestratorVersion ?? controlPlaneVersion;
+  demand(
+    compareVersions(version, controlPlaneVersion) <= 0,
+    "NodePoolMcVersionIncompatible",
+    `Pool version ${version} is above the control plane's`,
+  );
+  for (const property of before ? CREATE_ONLY : []) {
+    const unchanged = pool[property] === undefined || isDeepStrictEqual(pool[property], before?.[property]);
+    demand(unchanged, "PropertyChangeNotAllowed", `Changing property '${property}' is not allowed`);
+  }
+}
+
+export function checkUpgrade(from: string, to: string): void {
+  demand(
+    compareVersions(to, from) >= 0 && minorOf(to) - minorOf(from) <= 1,
+    "OperationNotAllowed",
+    `Cannot move from ${from} to ${to}`,
+  );
+}
+
+export function checkSystemPoolRemains(pools: readonly LivePool[]): void {
+  demand(
+    pools.some(({ mode }) => mode === "System"),
+    "OperationNotAllowed",
+    "There has to be at least one system agent pool",
+  );
+}
+
+export function checkNap(isOn: boolean, pools: readonly LivePool[], hasFeature: boolean): void {
+  const clash = isOn && !hasFeature && pools.some(({ enableAutoScaling }) => enableAutoScaling);
+  demand(!clash, "InvalidParameter", "nodeProvisioningProfile.mode cannot be Auto while a pool has enableAutoScaling");
+}

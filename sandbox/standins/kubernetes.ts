@@ -1,0 +1,108 @@
+// The kubernetes provider: server-side apply, with the kubeconfig that the program gives it.
+import type { KubeClient } from "../../kube/client.ts";
+import { connectWithKubeconfig } from "../../kube/kubeconfig.ts";
+import type { Ref } from "../../kube/paths.ts";
+import { waitFor } from "../../kube/wait.ts";
+import { isRecord } from "../../model/collections.ts";
+import { type Manifest, qualifiedName } from "../../model/kubernetes.ts";
+import { hasNativeMutation, hasNativeValidation } from "../../model/version.ts";
+import { inLocalVersion, nativeUnderstudy, withLoopbackWebhooks } from "../local-form.ts";
+import { readAzureState } from "./azure-state.ts";
+import { BROUGHT_BY, installCrds } from "./crds.ts";
+import { type NodePool, provision } from "./karpenter.ts";
+import { removeNodes } from "./simulated-nodes.ts";
+import type { Existing, Properties, StandIn } from "./stand-in.ts";
+
+const isRelease = (type: string): boolean => type.endsWith(":Release");
+const isEmpty = (value: unknown): boolean =>
+  typeof value === "object" && value !== null && Object.keys(value).length === 0;
+
+/** The live values of the fields that were declared. `sent` is `declared` in its local form. */
+function declaredPart(declared: unknown, sent: unknown, live: unknown): unknown {
+  if (live === undefined && isEmpty(declared)) return declared;
+  if (Array.isArray(declared) && Array.isArray(sent) && Array.isArray(live) && declared.length === live.length) {
+    return declared.map((item, index) => declaredPart(item, sent[index], live[index]));
+  }
+  if (isRecord(declared) && isRecord(sent) && isRecord(live)) {
+    // What was never sent, or is never returned, cannot have drifted.
+    const isComparable = (key: string): boolean => key in sent && key !== "stringData";
+    return Object.fromEntries(
+      Object.entries(declared).map(([key, value]) => [
+        key,
+        isComparable(key) ? declaredPart(value, sent[key], live[key]) : value,
+      ]),
+    );
+  }
+  return live === sent ? declared : live;
+}
+
+export class KubernetesStandIn implements StandIn {
+  readonly #dir: string;
+  readonly #webhookPort: number;
+  #configured?: KubeClient;
+
+  constructor(dir: string, webhookPort: number) {
+    [this.#dir, this.#webhookPort] = [dir, webhookPort];
+  }
+
+  async configure({ kubeconfig }: Record<string, string>): Promise<void> {
+    if (!kubeconfig) throw new Error("The Kubernetes provider was given no kubeconfig, and would use the ambient one.");
+    this.#configured = await connectWithKubeconfig(kubeconfig);
+  }
+
+  get #client(): KubeClient {
+    if (!this.#configured) throw new Error("The Kubernetes provider has not been configured.");
+    return this.#configured;
+  }
+
+  isAnotherTarget(before: Properties, after: Properties): boolean {
+    const key = after.clusterIdentifier === undefined ? "kubeconfig" : "clusterIdentifier";
+    return before[key] !== undefined && JSON.stringify(before[key]) !== JSON.stringify(after[key]);
+  }
+
+  replacedBy(): string[] {
+    return ["metadata.name", "metadata.namespace"];
+  }
+
+  #localForm(inputs: Properties): Manifest {
+    return withLoopbackWebhooks(inLocalVersion(inputs as Manifest), this.#webhookPort);
+  }
+
+  async put(type: string, inputs: Properties): Promise<{ id: string; outputs: Properties }> {
+    if (isRelease(type)) {
+      await installCrds(this.#client, BROUGHT_BY.kyverno);
+      return { id: `${inputs.namespace}/${inputs.name}`, outputs: inputs };
+    }
+    const manifest = this.#localForm(inputs);
+    if (manifest.apiVersion === "monitoring.coreos.com/v1")
+      await installCrds(this.#client, BROUGHT_BY.prometheusOperator);
+    const live = await this.#client.apply(manifest, { fieldManager: "pulumi-kubernetes" });
+    await this.#playKyverno(manifest);
+    if (live.kind === "NodePool") await provision(this.#client, live as Manifest & NodePool, readAzureState(this.#dir));
+    return { id: qualifiedName(manifest), outputs: inputs };
+  }
+
+  /** Kyverno does not run here, so where the stack's version has no native twin, one is made for it. */
+  async #playKyverno(policy: Manifest): Promise<void> {
+    const hasTwin = policy.kind === "MutatingPolicy" ? hasNativeMutation : hasNativeValidation;
+    const isNeeded = !hasTwin(readAzureState(this.#dir).cluster?.kubernetesVersion ?? "");
+    for (const object of nativeUnderstudy(policy))
+      await (isNeeded ? this.#client.apply(object) : this.#client.delete(object));
+  }
+
+  async read({ type, inputs = {} }: Existing): Promise<{ inputs: Properties; outputs: Properties } | undefined> {
+    if (isRelease(type)) return { inputs, outputs: inputs };
+    const sent = this.#localForm(inputs);
+    const live = await this.#client.get(sent);
+    const current = live && (declaredPart(inputs, sent, live) as Properties);
+    return current && { inputs: current, outputs: current };
+  }
+
+  async delete({ type, outputs }: Existing): Promise<void> {
+    if (isRelease(type)) return;
+    const object: Ref = inLocalVersion(outputs as Manifest);
+    for (const gone of [object, ...nativeUnderstudy(outputs as Manifest)]) await this.#client.delete(gone);
+    if (object.kind === "NodePool") await removeNodes(this.#client, object.metadata.name);
+    await waitFor(`${object.kind} ${object.metadata.name} to go`, async () => !(await this.#client.get(object)));
+  }
+}

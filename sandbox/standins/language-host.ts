@@ -1,0 +1,59 @@
+// Stands in for pulumi-language-nodejs where the engine has none: it starts the program with Pulumi's own loader.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import type { ServerUnaryCall, ServiceDefinition } from "@grpc/grpc-js";
+import services from "@pulumi/pulumi/proto/language_grpc_pb.js";
+import proto from "@pulumi/pulumi/proto/language_pb.js";
+import plugin from "@pulumi/pulumi/proto/plugin_pb.js";
+import { serve } from "./grpc.ts";
+
+/** The loader's exit code once it has reported the error itself. */
+const ALREADY_REPORTED = 32;
+
+async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unknown>): Promise<proto.RunResponse> {
+  const { nodeargs = "", typescript = true } = request.getInfo()?.getOptions()?.toJavaScript() ?? {};
+  const flags = {
+    monitor: request.getMonitorAddress(),
+    engine: process.argv.at(-1),
+    organization: request.getOrganization(),
+    project: request.getProject(),
+    stack: request.getStack(),
+    pwd: request.getPwd(),
+    "dry-run": request.getDryrun(),
+  };
+  const args = [
+    ...String(nodeargs).split(" ").filter(Boolean),
+    createRequire(import.meta.url).resolve("@pulumi/pulumi/cmd/run"),
+    ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
+    request.getInfo()?.getEntryPoint() ?? ".",
+  ];
+  const env = {
+    ...process.env,
+    PULUMI_CONFIG: JSON.stringify(Object.fromEntries(request.getConfigMap().toArray())),
+    PULUMI_NODEJS_TYPESCRIPT: String(typescript),
+  };
+  const program = spawn(process.execPath, args, {
+    cwd: request.getPwd(),
+    env,
+    stdio: ["ignore", "inherit", "inherit"],
+  });
+  call.once("cancelled", () => program.kill());
+  process.once("exit", () => program.kill());
+  const [code] = await once(program, "exit");
+  const response = new proto.RunResponse();
+  if (code === 0) return response;
+  return code === ALREADY_REPORTED
+    ? response.setBail(true)
+    : response.setError(`The program exited with code ${code}.`);
+}
+
+// The engine holds our stdin open for as long as it lives.
+process.stdin.on("end", () => process.exit()).resume();
+
+const port = await serve(services.LanguageRuntimeService as unknown as ServiceDefinition, {
+  getPluginInfo: () => new plugin.PluginInfo(),
+  getRequiredPlugins: () => new proto.GetRequiredPluginsResponse(),
+  run,
+});
+process.stdout.write(`${port}\n`);

@@ -1,0 +1,103 @@
+// Speaks Pulumi's provider protocol for a stand-in. `pulumi.provider.main` cannot: it has no DiffConfig or old inputs.
+import { isDeepStrictEqual } from "node:util";
+import type { ServiceDefinition } from "@grpc/grpc-js";
+import plugin from "@pulumi/pulumi/proto/plugin_pb.js";
+import services from "@pulumi/pulumi/proto/provider_grpc_pb.js";
+import proto from "@pulumi/pulumi/proto/provider_pb.js";
+import empty from "google-protobuf/google/protobuf/empty_pb.js";
+import structs from "google-protobuf/google/protobuf/struct_pb.js";
+import { unique, valueAt } from "../../model/collections.ts";
+import { serve } from "./grpc.ts";
+import type { Properties, StandIn } from "./stand-in.ts";
+
+const plain = (struct: structs.Struct | undefined): Properties => struct?.toJavaScript() ?? {};
+// The round trip drops `undefined`, which a Struct cannot hold.
+const struct = (properties: Properties): structs.Struct =>
+  structs.Struct.fromJavaScript(JSON.parse(JSON.stringify(properties)));
+const typeOf = (request: { getUrn(): string }): string => request.getUrn().split("::")[2]?.split("$").at(-1) ?? "";
+
+function diffOf(before: Properties, after: Properties, replacedBy: readonly string[]): proto.DiffResponse {
+  const differs = (path: string[]): boolean => !isDeepStrictEqual(valueAt(before, path), valueAt(after, path));
+  const changed = unique([...Object.keys(before), ...Object.keys(after)]).filter((key) => differs([key]));
+  const replaces = unique(
+    replacedBy
+      .map((path) => path.split("."))
+      .filter(differs)
+      .map(([key = ""]) => key),
+  );
+  const { DIFF_SOME, DIFF_NONE } = proto.DiffResponse.DiffChanges;
+  return new proto.DiffResponse()
+    .setChanges(changed.length > 0 ? DIFF_SOME : DIFF_NONE)
+    .setDiffsList(changed)
+    .setReplacesList(replaces)
+    .setDeletebeforereplace(replaces.length > 0);
+}
+
+export function serveProvider(standIn: StandIn, version: string): Promise<number> {
+  const check = (request: proto.CheckRequest): proto.CheckResponse =>
+    new proto.CheckResponse().setInputs(request.getNews());
+  const previewed = (inputs: Properties, existing?: Properties): structs.Struct =>
+    struct(standIn.preview?.(inputs, existing) ?? inputs);
+  return serve(services.ResourceProviderService as unknown as ServiceDefinition, {
+    getPluginInfo: () => new plugin.PluginInfo().setVersion(version),
+    cancel: () => new empty.Empty(),
+    checkConfig: check,
+    check,
+    diffConfig(request: proto.DiffRequest) {
+      const [before, after] = [plain(request.getOlds()), plain(request.getNews())];
+      return diffOf(
+        before,
+        after,
+        standIn.isAnotherTarget?.(before, after) ? Object.keys(after) : [],
+      ).setDeletebeforereplace(false);
+    },
+    async configure(request: proto.ConfigureRequest) {
+      const variables = request
+        .getVariablesMap()
+        .toArray()
+        .map(([key, value]) => [key.split(":").at(-1), value]);
+      await standIn.configure?.(Object.fromEntries(variables));
+      return new proto.ConfigureResponse().setSupportspreview(true);
+    },
+    diff(request: proto.DiffRequest) {
+      const after = plain(request.getNews());
+      return diffOf(plain(request.getOldInputs()), after, standIn.replacedBy(typeOf(request), after));
+    },
+    async create(request: proto.CreateRequest) {
+      const inputs = plain(request.getProperties());
+      if (request.getPreview()) return new proto.CreateResponse().setProperties(previewed(inputs));
+      const { id, outputs } = await standIn.put(typeOf(request), inputs);
+      return new proto.CreateResponse().setId(id).setProperties(struct(outputs));
+    },
+    async update(request: proto.UpdateRequest) {
+      const inputs = plain(request.getNews());
+      if (request.getPreview())
+        return new proto.UpdateResponse().setProperties(previewed(inputs, plain(request.getOlds())));
+      return new proto.UpdateResponse().setProperties(
+        struct((await standIn.put(typeOf(request), inputs, request.getId())).outputs),
+      );
+    },
+    async read(request: proto.ReadRequest) {
+      const [id, outputs, inputs] = [
+        request.getId(),
+        plain(request.getProperties()),
+        request.getInputs()?.toJavaScript(),
+      ];
+      const live = standIn.read
+        ? await standIn.read({ type: typeOf(request), id, outputs, inputs })
+        : { outputs, inputs: inputs ?? {} };
+      const response = new proto.ReadResponse();
+      return live ? response.setId(id).setProperties(struct(live.outputs)).setInputs(struct(live.inputs)) : response;
+    },
+    async delete(request: proto.DeleteRequest) {
+      await standIn.delete?.({ type: typeOf(request), id: request.getId(), outputs: plain(request.getProperties()) });
+      return new empty.Empty();
+    },
+    async invoke(request: proto.InvokeRequest) {
+      if (!standIn.invoke) throw new Error(`The sandbox has no stand-in for ${request.getTok()}.`);
+      return new proto.InvokeResponse().setReturn(
+        struct(await standIn.invoke(request.getTok(), plain(request.getArgs()))),
+      );
+    },
+  });
+}

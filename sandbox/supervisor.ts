@@ -1,0 +1,74 @@
+// The process behind a sandbox. It stops when its record is removed, or when its parent goes without letting it stay.
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { messageOf } from "../model/errors.ts";
+import { ControlPlane } from "./control-plane.ts";
+import { runCoordinatorPod } from "./coordinator-pod.ts";
+import { runKubelet } from "./kubelet.ts";
+import { freePort } from "./process.ts";
+import { FILE, type SandboxRecord } from "./record.ts";
+import { writeProviderShim, writeShims } from "./shims.ts";
+
+const dir = process.argv[2] ?? "";
+const stopping = new AbortController();
+const stoppers: (() => Promise<void>)[] = [];
+let staying = false;
+
+async function stop(): Promise<void> {
+  if (stopping.signal.aborted) return;
+  stopping.abort();
+  for (const stopper of stoppers) await stopper();
+  if (!staying) rmSync(dir, { recursive: true, force: true, maxRetries: 10 });
+  process.exit();
+}
+
+async function serveStandIns(plane: ControlPlane, webhookPort: number): Promise<void> {
+  const [{ serveProvider }, { AzureStandIn }, { KubernetesStandIn }, { random, tls }] = await standIns;
+  const providers = {
+    "azure-native": new AzureStandIn(dir, plane),
+    kubernetes: new KubernetesStandIn(dir, webhookPort),
+    random,
+    tls,
+  };
+  for (const [name, standIn] of Object.entries(providers)) {
+    const { version } = createRequire(import.meta.url)(`@pulumi/${name}/package.json`) as { version: string };
+    await writeProviderShim(dir, name, version, await serveProvider(standIn, version));
+  }
+}
+
+async function start(): Promise<void> {
+  const plane = await starting;
+  stoppers.push(() => plane.stop());
+  const coordinator = { webhook: await freePort(), metrics: await freePort() };
+  await Promise.all([plane.startScheduler(), plane.startControllers(), serveStandIns(plane, coordinator.webhook)]);
+  runKubelet(plane.client, stopping.signal);
+  stoppers.unshift(runCoordinatorPod(plane, coordinator, stopping.signal));
+  await writeShims(dir, plane.tokens.deployer);
+  await plane.writeKubeconfig(join(dir, FILE.kubeconfig));
+  const record: SandboxRecord = { pid: process.pid, access: plane.access, coordinator };
+  const file = join(dir, FILE.record);
+  writeFileSync(`${file}.new`, JSON.stringify(record), { mode: 0o600 });
+  renameSync(`${file}.new`, file);
+  setInterval(() => existsSync(file) || void stop(), 100);
+}
+
+process.on("message", () => {
+  staying = true;
+});
+process.on("disconnect", () => staying || void stop());
+process.on("SIGTERM", stop);
+if (!process.connected) void stop();
+
+const starting = ControlPlane.start(join(dir, "control-plane"));
+// These take a second to load, which the API server needs for itself anyway.
+const standIns = Promise.all([
+  import("./standins/provider-server.ts"),
+  import("./standins/azure.ts"),
+  import("./standins/kubernetes.ts"),
+  import("./standins/small.ts"),
+]);
+await start().then(
+  () => process.send?.({}),
+  (error: unknown) => process.send?.({ error: messageOf(error) }),
+);
