@@ -1,0 +1,81 @@
+// Commands that read a cluster or a dump.
+import { type Command, Option } from "commander";
+import type { FitOptions } from "../../operations/capacity/fit.ts";
+import type { RightsizeOptions } from "../../operations/capacity/rightsize.ts";
+import type { ClusterView } from "../../operations/cluster-view.ts";
+import { type CommonOptions, command, optionalStack, wholeNumber } from "../options.ts";
+import { print, progress } from "../output.ts";
+
+type ViewFlags = CommonOptions & { poolLabel?: string };
+
+async function viewOf(options: ViewFlags): Promise<ClusterView> {
+  const [{ ClusterView }, { loadSnapshot }] = await Promise.all([
+    import("../../operations/cluster-view.ts"),
+    import("../../operations/snapshot.ts"),
+  ]);
+  const file = await optionalStack(options);
+  return new ClusterView(await loadSnapshot(options), file?.stack, options.poolLabel);
+}
+
+function viewCommand(program: Command, name: string, description: string): Command {
+  return command(program, name, description, "stack", "output", "cluster", "from").option(
+    "--pool-label <key>",
+    "the node label that names a pool, without a stack file",
+  );
+}
+
+function poolCommand(program: Command, name: string, description: string): Command {
+  return viewCommand(program, name, description)
+    .requiredOption("--pool <label>", "the pool's label")
+    .requiredOption("--nodes <count>", "how many nodes it would have", wholeNumber(0, 1000))
+    .addOption(new Option("--lose <what>", "also lose the worst node or zone").choices(["node", "zone"]))
+    .option("--headroom <percent>", "CPU and memory that must stay free", wholeNumber(0, 99))
+    .option("--vm-size <size>", "on another VM size")
+    .option("--max-pods <count>", "with another maxPods", wholeNumber(10, 250));
+}
+
+export function addCapacityCommands(program: Command): void {
+  command(
+    program,
+    "snapshot",
+    "save a cluster, stripped of all that scheduling does not need",
+    "output",
+    "cluster",
+    "from",
+  )
+    .option("-o, --output <file>", "where to write it, or - for stdout", "-")
+    .action(async (options: CommonOptions & { output: string }) => {
+      const [{ loadSnapshot, snapshotText, describeSnapshot }, { writeWhole }] = await Promise.all([
+        import("../../operations/snapshot.ts"),
+        import("../../operations/files.ts"),
+      ]);
+      const snapshot = await loadSnapshot(options);
+      const toStdout = options.output === "-";
+      if (toStdout) process.stdout.write(snapshotText(snapshot));
+      else writeWhole(options.output, snapshotText(snapshot));
+      print(
+        describeSnapshot(snapshot, toStdout ? "stdout" : options.output),
+        options,
+        toStdout ? process.stderr : process.stdout,
+      );
+    });
+
+  viewCommand(program, "report", "show a cluster's placement and capacity").action(async (options: ViewFlags) => {
+    const { report } = await import("../../operations/report/report.ts");
+    print(report(await viewOf(options)), options);
+  });
+
+  poolCommand(program, "fit", "ask the scheduler whether a pool's pods fit on a number of nodes")
+    .option("--admit", "pass the pods through the stack's policies first")
+    .action(async (options: ViewFlags & FitOptions) => {
+      const { checkFit } = await import("../../operations/capacity/fit.ts");
+      print(await checkFit(await viewOf(options), options, progress), options);
+    });
+
+  poolCommand(program, "rightsize", "list the request cuts that would fit a pool on a number of nodes")
+    .option("--margin <percent>", "how far a request stays above measured usage", wholeNumber(0, 500), 20)
+    .action(async (options: ViewFlags & RightsizeOptions) => {
+      const { rightsize } = await import("../../operations/capacity/rightsize.ts");
+      print(await rightsize(await viewOf(options), options, progress), options);
+    });
+}

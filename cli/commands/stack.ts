@@ -1,0 +1,85 @@
+// Commands about a stack file.
+import { existsSync } from "node:fs";
+import { type Command, Option } from "commander";
+import { UserError } from "../../model/errors.ts";
+import { type CommonOptions, command, pairs, repeated, requiredStack, stackOrShipped } from "../options.ts";
+import { print, progress } from "../output.ts";
+
+interface ExplainFlags extends CommonOptions {
+  file: string[];
+  namespace: string;
+  label?: Record<string, string>;
+}
+
+async function runExplain(options: ExplainFlags): Promise<void> {
+  const [{ explain, knownNamespaces }, { readObjects }] = await Promise.all([
+    import("../../operations/explain.ts"),
+    import("../../kube/dump.ts"),
+  ]);
+  const { stack } = await stackOrShipped(options);
+  const { objects } = await readObjects(options.file);
+  const known = await knownNamespaces(options);
+  progress("Asking the admission chain and the scheduler");
+  print(await explain(stack, objects, { namespace: options.namespace, labels: options.label ?? {}, known }), {
+    ...options,
+    detail: true,
+  });
+}
+
+async function runAdopt(
+  files: string[],
+  options: CommonOptions & { output?: string; poolLabel?: string },
+): Promise<void> {
+  const [{ adopt }, { writeWhole }] = await Promise.all([
+    import("../../operations/adopt/adopt.ts"),
+    import("../../operations/files.ts"),
+  ]);
+  const { output } = options;
+  if (output && existsSync(output))
+    throw new UserError(`${output} exists, and is left as it is. Choose another path with -o, or delete it.`);
+  const { text, outcome } = await adopt(files, options.poolLabel);
+  if (output) writeWhole(output, text);
+  else if (options.format !== "json") process.stdout.write(text);
+  const isOnStdout = output !== undefined || options.format === "json";
+  print(
+    { ...outcome, data: { stackFile: text } },
+    { ...options, detail: true },
+    isOnStdout ? process.stdout : process.stderr,
+  );
+}
+
+export function addStackCommands(program: Command): void {
+  command(program, "validate", "check a stack file", "stack", "output").action(async (options: CommonOptions) => {
+    const { validate } = await import("../../operations/validate.ts");
+    print(validate(await requiredStack(options)), options);
+  });
+
+  command(program, "render", "print the stack's Kubernetes objects, or as JSON every resource", "stack")
+    .addOption(new Option("--format <format>", "how to print them").choices(["yaml", "json"]).default("yaml"))
+    .action(async (options: CommonOptions) => {
+      const { renderResources, kubernetesYaml } = await import("../../operations/render.ts");
+      const resources = await renderResources((await stackOrShipped(options)).config);
+      process.stdout.write(
+        options.format === "json" ? `${JSON.stringify(resources, undefined, 2)}\n` : kubernetesYaml(resources),
+      );
+    });
+
+  command(
+    program,
+    "explain",
+    "show what admission does to a manifest's pods, and where they can land",
+    "stack",
+    "output",
+    "cluster",
+    "from",
+  )
+    .requiredOption("-f, --file <file>", "a manifest, or - for stdin; repeatable", repeated)
+    .option("-n, --namespace <name>", "for objects that name no namespace", "default")
+    .option("--label <key=value>", "a label of the namespace; repeatable", pairs)
+    .action(runExplain);
+
+  command(program, "adopt <file...>", "write a stack file from `az aks show` and `az aks nodepool list`", "output")
+    .option("-o, --output <file>", "where to write it; stdout if omitted")
+    .option("--pool-label <key>", "the node label that holds a pool's label")
+    .action(runAdopt);
+}

@@ -1,0 +1,83 @@
+// Options that several commands share.
+import { existsSync } from "node:fs";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { ClusterChoice } from "../kube/kubeconfig.ts";
+import type { StackFile } from "../operations/stack-file.ts";
+import { packageFile } from "../sandbox/package-files.ts";
+import type { OutputOptions } from "./output.ts";
+
+export interface CommonOptions extends OutputOptions, ClusterChoice {
+  stack?: string;
+  config?: string;
+  from?: string[];
+  yes?: boolean;
+}
+
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function pairs(value: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, key, text] = /^([^=]+)=(.*)$/s.exec(value) ?? [];
+  if (key === undefined || text === undefined) throw new InvalidArgumentError("Write it as KEY=VALUE.");
+  return { ...earlier, [key]: text };
+}
+
+export function wholeNumber(min: number, max: number): (value: string) => number {
+  return (value) => {
+    const number = /^\d+%?$/.test(value) ? Number.parseInt(value, 10) : Number.NaN;
+    if (number >= min && number <= max) return number;
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
+const GROUPS = {
+  stack: () => [
+    new Option("--stack <name>", "use Pulumi.NAME.yaml").conflicts("config"),
+    new Option("--config <file>", "use this stack file"),
+  ],
+  output: () => [
+    new Option("--format <format>", "how to print the result").choices(["table", "markdown", "json"]).default("table"),
+    new Option("--detail", "show every row and finding"),
+  ],
+  cluster: () => [
+    new Option("--kubeconfig <file>", "instead of KUBECONFIG"),
+    new Option("--context <name>", "instead of the current context"),
+  ],
+  from: () => [new Option("--from <file>", "read a dump, or - for stdin; repeatable").argParser(repeated)],
+  yes: () => [new Option("-y, --yes", "do not ask before changing the cluster")],
+};
+
+export function command(
+  parent: Command,
+  usage: string,
+  description: string,
+  ...groups: (keyof typeof GROUPS)[]
+): Command {
+  const added = parent.command(usage).description(description);
+  for (const option of groups.flatMap((group) => GROUPS[group]())) added.addOption(option);
+  return added;
+}
+
+export async function loadStack(path: string): Promise<StackFile> {
+  return (await import("../operations/stack-file.ts")).loadStackFile(path);
+}
+
+/** The file that the flags name; inside `sandbox exec`, the sandbox's. */
+function chosenPath({ stack, config }: CommonOptions): string | undefined {
+  if (!stack) return config ?? (process.env.AKS_PLATFORM_CONFIG || undefined);
+  return existsSync(`Pulumi.${stack}.yml`) ? `Pulumi.${stack}.yml` : `Pulumi.${stack}.yaml`;
+}
+
+export async function optionalStack(options: CommonOptions): Promise<StackFile | undefined> {
+  const path = chosenPath(options);
+  return path ? loadStack(path) : undefined;
+}
+
+export function requiredStack(options: CommonOptions): Promise<StackFile> {
+  return loadStack(chosenPath(options) ?? "Pulumi.dev.yaml");
+}
+
+/** Commands that touch no real cluster fall back on the stacks that ship with the package. */
+export function stackOrShipped(options: CommonOptions): Promise<StackFile> {
+  const path = chosenPath(options) ?? "Pulumi.dev.yaml";
+  return loadStack(options.config || existsSync(path) || !existsSync(packageFile(path)) ? path : packageFile(path));
+}

@@ -1,0 +1,42 @@
+import { createInterface } from "node:readline/promises";
+import { UserError } from "../model/errors.ts";
+import type { Confirm, Progress, Result } from "../operations/result.ts";
+import { asMarkdown } from "./markdown-format.ts";
+import { asText } from "./text-format.ts";
+
+export interface OutputOptions {
+  format?: string;
+  detail?: boolean;
+}
+
+const EXIT_CODE = { pass: 0, fail: 1, unknown: 2 };
+
+export function formatted(outcome: Result, { format, detail = false }: OutputOptions): string {
+  if (format === "markdown") return asMarkdown(outcome, detail);
+  if (format !== "json") return asText(outcome, detail);
+  const { verdict, summary, findings, notChecked, data } = outcome;
+  return JSON.stringify({ verdict, summary, findings, notChecked, ...data }, undefined, 2);
+}
+
+export function print(outcome: Result, options: OutputOptions, stream: NodeJS.WriteStream = process.stdout): void {
+  stream.write(`${formatted(outcome, options)}\n`);
+  process.exitCode = EXIT_CODE[outcome.verdict];
+}
+
+export const progress: Progress = (step) => console.error(`${step}...`);
+
+export function confirmer({ yes }: { yes?: boolean }): Confirm {
+  return async (question) => {
+    if (yes) return;
+    if (!process.stdin.isTTY)
+      throw new UserError(
+        `${question} There is no terminal to ask on, so nothing was changed. Pass --yes to go ahead.`,
+      );
+    const terminal = createInterface({ input: process.stdin, output: process.stderr });
+    const answer = await terminal
+      .question(`${question} [y/N] `)
+      .catch(() => "")
+      .finally(() => terminal.close());
+    if (!/^y(es)?$/i.test(answer.trim())) throw new UserError("Nothing was changed.");
+  };
+}

@@ -1,0 +1,22 @@
+// What another Pulumi program can import from the package.
+export { BaseObjects, type BaseObjectsArgs } from "./components/base-objects.ts";
+export { Cluster, type ClusterArgs } from "./components/cluster.ts";
+export { Coordinator, type CoordinatorArgs } from "./components/coordinator.ts";
+export { refuseUnsafeChanges } from "./components/gate.ts";
+export { Kyverno, type KyvernoArgs } from "./components/kyverno.ts";
+export { type LiveCluster, readLiveCluster } from "./components/live-cluster.ts";
+export { Monitoring, type MonitoringArgs } from "./components/monitoring.ts";
+export { NodePools, type NodePoolsArgs } from "./components/node-pools.ts";
+export { deployPlatform, type Platform, type PlatformTransforms } from "./components/platform.ts";
+export { PolicySet, type PolicySetArgs } from "./components/policy-set.ts";
+export { readStackConfig } from "./components/stack-config.ts";
+export { Tenants, type TenantsArgs } from "./components/tenants.ts";
+export type { Transform } from "./components/transform.ts";
+export type { Manifest } from "./model/kubernetes.ts";
+export { parseStack } from "./model/parse-stack.ts";
+export type { Pool } from "./model/pool.ts";
+export type { Stack } from "./model/stack.ts";
+export { type Cel, literal } from "./policies/cel.ts";
+export { policyManifests } from "./policies/forms.ts";
+export { stackPolicies } from "./policies/index.ts";
+export { type Generation, type Mutation, type Policy, resourceRule, type Validation } from "./policies/policy.ts";

@@ -1,0 +1,42 @@
+import { groupBy, sortBy } from "../model/collections.ts";
+import type { Node } from "../model/kubernetes.ts";
+import { poolLabelOf, poolNameOf } from "../model/node-pool.ts";
+import type { Pool } from "../model/pool.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import type { Stack } from "../model/stack.ts";
+import { DEFAULT_POOL_LABEL, LABEL } from "../model/well-known.ts";
+
+/** A snapshot read in the light of a stack file, if there is one. */
+export class ClusterView {
+  readonly snapshot: Snapshot;
+  readonly stack?: Stack;
+  readonly poolLabel: string;
+  /** By label, in order. */
+  readonly nodesByPool: Map<string, Node[]>;
+
+  constructor(snapshot: Snapshot, stack?: Stack, poolLabel?: string) {
+    [this.snapshot, this.stack] = [snapshot, stack];
+    this.poolLabel = poolLabel ?? stack?.poolLabel ?? DEFAULT_POOL_LABEL;
+    this.nodesByPool = new Map(
+      sortBy(
+        groupBy(snapshot.all("Node"), (node) => this.labelOf(node)),
+        ([label]) => label,
+      ),
+    );
+  }
+
+  declaredPool(node: Node): Pool | undefined {
+    const name = poolNameOf(node);
+    return this.stack?.pools.find((pool) => pool.name === name);
+  }
+
+  labelOf(node: Node): string {
+    return (
+      node.metadata.labels?.[this.poolLabel] || this.declaredPool(node)?.label || poolLabelOf(node, this.poolLabel)
+    );
+  }
+
+  isSystem(node: Node): boolean {
+    return node.metadata.labels?.[LABEL.mode] === "system" || this.labelOf(node) === "system";
+  }
+}

@@ -1,0 +1,57 @@
+import { type AgentPoolProperties, TAG } from "../../model/agent-pool.ts";
+import type { Finding } from "../../model/findings.ts";
+import {
+  clusterReplacement,
+  poolReplacement,
+  refusalsIn,
+  undrainedDeletion,
+  unsafePoolChanges,
+} from "../../model/unsafe-changes.ts";
+import type { Change, Preview } from "../pulumi-preview.ts";
+
+export const poolNameIn = ({ before, after, name }: Change): string =>
+  String(before.agentPoolName ?? after.agentPoolName ?? name);
+
+function changeFindings(change: Change): Finding[] {
+  const { op, kind, properties, before, after } = change;
+  if (kind === "ManagedCluster" && (op === "replace" || op === "delete")) {
+    return [clusterReplacement(String(before.resourceName ?? change.name), properties.join(", ") || "the program")];
+  }
+  if (kind !== "AgentPool") return [];
+  const name = poolNameIn(change);
+  if (op === "replace") return [poolReplacement(name, properties.join(", ") || "its settings")];
+  if (op === "update") return unsafePoolChanges(name, before, after);
+  const isDraining = (before as AgentPoolProperties).tags?.[TAG.state] === "draining";
+  return op === "delete" && !isDraining ? [undrainedDeletion(name, "it is active")] : [];
+}
+
+/** The engine stops at a protected resource, and then says so only in a diagnostic. */
+function protectionFindings(message: string): Finding[] {
+  const [, kind, name = ""] =
+    /urn:pulumi:\S*:(ManagedCluster|AgentPool|NodePool|AKSNodeClass)::([^"\s']+)/.exec(message) ?? [];
+  if (!kind || !/protect/.test(message)) return [];
+  if (kind === "ManagedCluster") return [clusterReplacement(name, "a create-only setting")];
+  const pool = name.replace(/^.*\//, "");
+  return [
+    /unable to replace/.test(message)
+      ? poolReplacement(pool, "a create-only setting")
+      : undrainedDeletion(pool, "it is active"),
+  ];
+}
+
+/** What is unsafe in a diff, and the errors that leave its safety unknown. */
+export function diffFindings({ changes, errors }: Preview): { findings: Finding[]; unexplained: string[] } {
+  const explained = (message: string): Finding[] => [...refusalsIn(message), ...protectionFindings(message)];
+  const all = [...errors.flatMap(explained), ...changes.flatMap(changeFindings)];
+  return {
+    findings: [
+      ...new Map(
+        all.map((found) => [
+          found.rule === "create-only-change" ? found.message : `${found.rule} ${found.name}`,
+          found,
+        ]),
+      ).values(),
+    ],
+    unexplained: errors.filter((message) => explained(message).length === 0),
+  };
+}

@@ -1,0 +1,35 @@
+import { execa } from "execa";
+import { stringify } from "yaml";
+import { sortBy } from "../model/collections.ts";
+import { nodeArguments } from "../sandbox/package-files.ts";
+
+export interface RenderedResource {
+  type: string;
+  name: string;
+  inputs: Record<string, unknown>;
+}
+
+/** Every resource of a first `pulumi up`, from the real program. It needs neither Pulumi's CLI nor Azure. */
+export async function renderResources(config: Record<string, unknown>): Promise<RenderedResource[]> {
+  const { stdout } = await execa(process.execPath, nodeArguments("sandbox/render-main"), {
+    input: JSON.stringify(config),
+  });
+  const resources: RenderedResource[] = JSON.parse(stdout.slice(stdout.lastIndexOf("\n") + 1));
+  return sortBy(resources, ({ type, name }) => `${type} ${name}`);
+}
+
+/** The Kubernetes objects among them, namespaces first. */
+export function kubernetesYaml(resources: readonly RenderedResource[]): string {
+  const objects = resources
+    .filter(({ type, inputs }) => type.startsWith("kubernetes:") && inputs.kind)
+    .map(({ inputs }) => inputs);
+  const documents = sortBy(objects, ({ kind }) => (kind === "Namespace" ? "0" : "1")).map(
+    ({ apiVersion, kind, metadata, ...rest }) =>
+      // YAML 1.1 quoting, since kubectl would read a bare Off as false.
+      stringify(
+        { apiVersion, kind, metadata, ...rest },
+        { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false },
+      ),
+  );
+  return documents.join("---\n");
+}

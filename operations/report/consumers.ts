@@ -1,0 +1,23 @@
+import type { Resources } from "../../model/allocatable.ts";
+import { groupBy } from "../../model/collections.ts";
+import type { Pod } from "../../model/kubernetes.ts";
+import { isMovable, podRequests, type Workload, workloadKey, workloadOf } from "../../model/pods.ts";
+import { shown, total } from "../../model/usage.ts";
+
+export interface Consumer extends Workload, Resources {
+  pods: number;
+}
+
+/** The workloads that request the most CPU, then memory. */
+export function topConsumers(pods: readonly Pod[], count: number): Consumer[] {
+  const workloads = [...groupBy(pods.filter(isMovable), (pod) => workloadKey(workloadOf(pod))).values()].flatMap(
+    (own) => (own[0] ? [{ ...workloadOf(own[0]), pods: own.length, ...total(own.map(podRequests)) }] : []),
+  );
+  return workloads.sort((a, b) => b.cpu - a.cpu || b.memory - a.memory).slice(0, count);
+}
+
+export const CONSUMER_HEAD = ["Workload", "Pods", "CPU", "GiB"];
+
+export function consumerRow(consumer: Consumer): string[] {
+  return [workloadKey(consumer), String(consumer.pods), shown("cpu", consumer.cpu), shown("memory", consumer.memory)];
+}

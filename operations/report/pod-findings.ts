@@ -1,0 +1,78 @@
+import { unique } from "../../model/collections.ts";
+import { covers, exceptionsTo } from "../../model/exceptions.ts";
+import type { Finding } from "../../model/findings.ts";
+import type { Node, Pod } from "../../model/kubernetes.ts";
+import { allowedPools, entryFor, poolsByWorkloadType } from "../../model/namespaces.ts";
+import { isFinished, isMovable, isTerminating, unschedulableReason } from "../../model/pods.ts";
+import { namingKeys } from "../../model/pool-keys.ts";
+import { asksFor } from "../../model/selectors.ts";
+import { platformLabel, type Stack } from "../../model/stack.ts";
+import { EXEMPT_NAMESPACES, SYSTEM_NAMESPACES } from "../../model/well-known.ts";
+import type { ClusterView } from "../cluster-view.ts";
+import { finding } from "../result.ts";
+
+function poolsOpenTo({ snapshot }: ClusterView, stack: Stack, namespace: string): string[] {
+  if (EXEMPT_NAMESPACES.includes(namespace)) return [platformLabel(stack)];
+  const allowed = allowedPools(stack, namespace, snapshot.namespaceLabels(namespace));
+  // Without the namespace's labels, any pool that a label could have chosen must pass.
+  const unknownChoice = !snapshot.find("Namespace", namespace) && !entryFor(stack, namespace)?.pool;
+  return unknownChoice ? unique([...allowed, ...poolsByWorkloadType(stack).values()]) : allowed;
+}
+
+/** Says why a pod's namespace may not use a node's pool, if it may not. */
+export function trespassCheck(view: ClusterView): (pod: Pod, node: Node) => string | undefined {
+  const { stack } = view;
+  const known = new Map<string, string[]>();
+  const exceptions = stack ? exceptionsTo(stack, "placement") : [];
+  return ({ metadata: { namespace = "default", labels = {} } }, node) => {
+    if (!stack)
+      return view.isSystem(node) && namespace !== "kube-system"
+        ? "only kube-system and DaemonSets belong there"
+        : undefined;
+    if (SYSTEM_NAMESPACES.includes(namespace) || exceptions.some((exception) => covers(exception, namespace, labels)))
+      return undefined;
+    const allowed = known.get(namespace) ?? poolsOpenTo(view, stack, namespace);
+    known.set(namespace, allowed);
+    return allowed.includes(view.labelOf(node))
+      ? undefined
+      : `its namespace may use ${allowed.length > 0 ? `only ${allowed.join(", ")}` : "no pool"}`;
+  };
+}
+
+function waitingReason({ status }: Pod): string {
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  const reasons = unique(containers.flatMap(({ state }) => state?.waiting?.reason ?? []));
+  return reasons.length > 0 ? ` (${reasons.join(", ")})` : "";
+}
+
+export function podFindings(view: ClusterView): Finding[] {
+  const trespass = trespassCheck(view);
+  const naming = namingKeys(view.poolLabel);
+  const misplaced = (pod: Pod, node: Node): Finding[] => {
+    const asked = asksFor(pod.spec, node.metadata.labels, (key) => naming.includes(key));
+    const why = asked ? trespass(pod, node) : "it asked for another pool";
+    if (!why) return [];
+    const fix = "Give it the right pool and restart it";
+    return [
+      finding(
+        "error",
+        "misplaced",
+        pod,
+        `Runs on pool ${view.labelOf(node)} (${node.metadata.name}), but ${why}. ${fix}.`,
+      ),
+    ];
+  };
+  return view.snapshot.all("Pod").flatMap((pod) => {
+    if (isFinished(pod) || isTerminating(pod)) return [];
+    const reason = unschedulableReason(pod);
+    if (reason) return [finding("error", "unschedulable", pod, reason)];
+    const { nodeName } = pod.spec;
+    const node = view.snapshot.find("Node", nodeName);
+    const findings = node && isMovable(pod) ? misplaced(pod, node) : [];
+    if (nodeName && pod.status?.phase === "Pending") {
+      const message = `Has node ${nodeName} and is still Pending${waitingReason(pod)}. Look at its events: images, volumes, init containers.`;
+      findings.push(finding("warning", "stuck", pod, message));
+    }
+    return findings;
+  });
+}

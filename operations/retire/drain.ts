@@ -1,0 +1,132 @@
+import type { KubeClient } from "../../kube/client.ts";
+import { takeSnapshot } from "../../kube/dump.ts";
+import { nodesOfAgentPool, workloadPodsOn } from "../../kube/pool-pods.ts";
+import { WaitTimeout, waitFor } from "../../kube/wait.ts";
+import type { Node } from "../../model/kubernetes.ts";
+import type { Pool } from "../../model/pool.ts";
+import type { Stack } from "../../model/stack.ts";
+import { plural } from "../../model/text.ts";
+import { CORDON_ANNOTATION } from "../../model/well-known.ts";
+import { type Confirm, finding, type Progress, type Result, result } from "../result.ts";
+import { checkRetirement, type RetireOptions } from "./check.ts";
+import { Evictor, Regression } from "./evictor.ts";
+import { unsettledWorkloads, WANTED_READY } from "./unsettled.ts";
+
+export interface DrainOptions extends RetireOptions {
+  /** For each eviction, and for each node's replacements. */
+  timeoutSeconds: number;
+  confirm: Confirm;
+  progress: Progress;
+}
+
+const isOurCordon = (node: Node): boolean => node.metadata.annotations?.[CORDON_ANNOTATION] !== undefined;
+
+function setCordon(client: KubeClient, node: Node, cordoned: boolean): Promise<Node> {
+  return client.patch(node, {
+    metadata: { annotations: { [CORDON_ANNOTATION]: cordoned ? "true" : null, [WANTED_READY]: null } },
+    spec: { unschedulable: cordoned || null },
+  });
+}
+
+/** An interrupted drain leaves replacements starting. Moving more pods before they are up could empty a workload. */
+async function waitForEarlierRun(
+  client: KubeClient,
+  nodes: readonly Node[],
+  { timeoutSeconds, progress }: DrainOptions,
+): Promise<void> {
+  if (!nodes.some(({ metadata }) => metadata.annotations?.[WANTED_READY])) return;
+  progress("Resuming: waiting for the earlier run's replacements");
+  let waitingFor: string[] = [];
+  const isSettled = async (): Promise<boolean> => {
+    waitingFor = unsettledWorkloads(
+      await takeSnapshot(client, ["Node", "Pod", "Deployment", "StatefulSet", "PodDisruptionBudget"]),
+      nodes,
+    );
+    return waitingFor.length === 0;
+  };
+  await waitFor(() => `${waitingFor.join(", ")} to settle`, isSettled, {
+    timeoutMs: timeoutSeconds * 1000,
+    intervalMs: 5000,
+  });
+}
+
+async function emptyNodes(
+  client: KubeClient,
+  nodes: readonly Node[],
+  mayGrow: boolean,
+  { timeoutSeconds, progress }: DrainOptions,
+): Promise<number> {
+  const watching = new AbortController();
+  const timeoutMs = timeoutSeconds * 1000;
+  const evictor = new Evictor(client, {
+    timeoutMs,
+    pendingMs: mayGrow ? timeoutMs : Math.min(timeoutMs / 2, 30_000),
+    signal: watching.signal,
+  });
+  let evicted = 0;
+  try {
+    for (const { metadata } of nodes) {
+      progress(`Draining ${metadata.name}`);
+      evicted += await evictor.empty(metadata.name);
+    }
+  } finally {
+    watching.abort();
+  }
+  const [returned] = await workloadPodsOn(client, nodes);
+  if (returned)
+    throw new Regression(
+      `Pod ${returned.metadata.namespace}/${returned.metadata.name} came back to the pool despite the cordon. Narrow its tolerations.`,
+    );
+  return evicted;
+}
+
+export async function drain(client: KubeClient, stack: Stack, pool: Pool, options: DrainOptions): Promise<Result> {
+  try {
+    await waitForEarlierRun(client, await nodesOfAgentPool(client, pool.name), options);
+    const checked = await checkRetirement(stack, await takeSnapshot(client), pool, options, options.progress);
+    if (checked.verdict !== "pass") return checked;
+    const nodes = await nodesOfAgentPool(client, pool.name);
+    await options.confirm(
+      `Cordon and drain the ${plural(nodes.length, "node")} of pool ${pool.name} in cluster ${stack.cluster.name}?`,
+    );
+    for (const node of nodes) if (!node.spec?.unschedulable) await setCordon(client, node, true);
+    const evicted = await emptyNodes(
+      client,
+      nodes,
+      checked.findings.some(({ rule }) => rule === "pool-grows"),
+      options,
+    );
+    const summary = `Pool ${pool.name} is empty: ${plural(evicted, "pod")} moved. Now remove its entry from the stack file.`;
+    return result({
+      summary,
+      findings: checked.findings,
+      notChecked: checked.notChecked,
+      data: { pool: pool.name, evicted },
+    });
+  } catch (error) {
+    if (!(error instanceof Regression || error instanceof WaitTimeout)) throw error;
+    const summary = `The drain of ${pool.name} stopped, and its nodes stay cordoned. Fix the cause and run it again, or pass --abort.`;
+    return result({ summary, findings: [finding("error", "regression", pool, error.message)] });
+  }
+}
+
+export async function abortDrain(client: KubeClient, stack: Stack, pool: Pool, confirm: Confirm): Promise<Result> {
+  const cordoned = (await nodesOfAgentPool(client, pool.name)).filter((node) => node.spec?.unschedulable);
+  const ours = cordoned.filter(isOurCordon);
+  if (ours.length > 0)
+    await confirm(`Uncordon ${plural(ours.length, "node")} of pool ${pool.name} in cluster ${stack.cluster.name}?`);
+  for (const node of ours) await setCordon(client, node, false);
+  return result({
+    summary: `Uncordoned ${plural(ours.length, "node")} of pool ${pool.name}. Pods that have moved stay where they are.`,
+    findings: cordoned
+      .filter((node) => !isOurCordon(node))
+      .map((node) =>
+        finding(
+          "warning",
+          "still-cordoned",
+          node,
+          "Someone else cordoned it, so it is left so. Use `kubectl uncordon`.",
+        ),
+      ),
+  });
+}

@@ -1,0 +1,138 @@
+// What must hold before a pool is drained, as far as it can be read off a snapshot.
+import { type BudgetCover, budgetsOver } from "../../model/budgets.ts";
+import type { Finding } from "../../model/findings.ts";
+import { accepts, daemonSetPods, isUsable } from "../../model/hosts.ts";
+import type { Node, Pod } from "../../model/kubernetes.ts";
+import { poolNameOf } from "../../model/node-pool.ts";
+import { isReady, isRecreated, workloadKey, workloadOf } from "../../model/pods.ts";
+import type { Pool } from "../../model/pool.ts";
+import type { Snapshot } from "../../model/snapshot.ts";
+import type { Stack } from "../../model/stack.ts";
+import { formatTaint, includesTaint, SYSTEM_TAINT, tolerates } from "../../model/taints.ts";
+import { isTiedToNode } from "../../model/templates.ts";
+import { plural } from "../../model/text.ts";
+import { LABEL, SAFE_TO_EVICT, SYSTEM_NAMESPACES } from "../../model/well-known.ts";
+import { budgetFindings } from "../capacity/budget-findings.ts";
+import { finding } from "../result.ts";
+
+export const nodesOfPool = (snapshot: Snapshot, name: string): Node[] =>
+  snapshot.all("Node").filter((node) => poolNameOf(node) === name);
+
+function replacementNodeFindings(
+  stack: Stack,
+  snapshot: Snapshot,
+  pool: Pool,
+  node: Node,
+  agents: readonly Pod[],
+): Finding[] {
+  const { name, labels = {} } = node.metadata;
+  const running = new Set(
+    snapshot
+      .podsOn(name)
+      .filter(isReady)
+      .map((pod) => workloadKey(workloadOf(pod))),
+  );
+  const missing = agents
+    .filter((pod) => accepts(node, pod) && !running.has(workloadKey(workloadOf(pod))))
+    .map((pod) => workloadOf(pod).name);
+  const faults = {
+    "replacement-mode": labels[LABEL.mode] !== "system" && "It is not in System mode. Run `pulumi up --refresh`.",
+    "replacement-label":
+      labels[stack.poolLabel] !== pool.label &&
+      `It lacks the label ${stack.poolLabel}=${pool.label}. Run \`pulumi up --refresh\`.`,
+    "replacement-taint":
+      !includesTaint(node.spec?.taints, SYSTEM_TAINT) &&
+      `It lacks the taint ${formatTaint(SYSTEM_TAINT)}. Run \`pulumi up --refresh\`.`,
+    "replacement-daemonsets":
+      missing.length > 0 &&
+      `AKS's DaemonSets ${missing.join(", ")} are not ready on it. Wait for them, or find out why.`,
+  };
+  return Object.entries(faults).flatMap(([rule, fault]) => (fault ? [finding("error", rule, node, fault)] : []));
+}
+
+/** The findings of whichever other system pool comes closest to taking over. */
+export function replacementFindings(stack: Stack, snapshot: Snapshot, retiring: Pool): Finding[] {
+  const agents = daemonSetPods(snapshot).filter(({ metadata }) => metadata.namespace === "kube-system");
+  const candidates = stack.pools.filter(
+    (pool) => pool.role === "system" && pool.state === "active" && pool !== retiring,
+  );
+  const judged = candidates.map((pool) => {
+    const usable = nodesOfPool(snapshot, pool.name).filter((node) => isUsable({ node }));
+    const wanted = stack.cluster.minSystemNodes;
+    const tooFew = `It has ${plural(usable.length, "ready node")} and needs ${wanted}. Run \`pulumi up\`, or repair its nodes.`;
+    return [
+      ...(usable.length < wanted ? [finding("error", "replacement-nodes", pool, tooFew)] : []),
+      ...usable.flatMap((node) => replacementNodeFindings(stack, snapshot, pool, node, agents)),
+    ];
+  });
+  return (
+    judged.sort((a, b) => a.length - b.length)[0] ?? [
+      finding(
+        "error",
+        "no-replacement",
+        retiring,
+        "No other system pool is active. Add one to the stack file and run `pulumi up`.",
+      ),
+    ]
+  );
+}
+
+function podFindings(pod: Pod, acceptDataLoss: boolean): Finding[] {
+  if (!isRecreated(pod))
+    return [
+      finding("error", "bare-pod", pod, "No controller would recreate it. Give it one, let it finish, or delete it."),
+    ];
+  const local = (pod.spec.volumes ?? []).filter(
+    ({ emptyDir, hostPath }) => hostPath || (emptyDir && emptyDir.medium !== "Memory"),
+  );
+  // AKS's add-ons are built to be moved, and cannot be annotated.
+  const isSafe =
+    pod.metadata.annotations?.[SAFE_TO_EVICT] === "true" || SYSTEM_NAMESPACES.includes(pod.metadata.namespace ?? "");
+  if (local.length === 0 || isSafe) return [];
+  const message = `What it keeps on the node (${local.map(({ name }) => name).join(", ")}) would be lost. If that is only scratch, pass --delete-local-data or annotate the pod ${SAFE_TO_EVICT}: "true".`;
+  return [finding(acceptDataLoss ? "warning" : "error", "local-data", pod, message)];
+}
+
+const CORDON = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
+
+/** A cordon does not stop a pod that tolerates it, so its replacement could land on the pool again. */
+export function cordonFindings(replacements: readonly Pod[], nodes: readonly Node[]): Finding[] {
+  const message = `It tolerates a cordon, so it could return to the pool. Narrow its tolerations, or give it another pool.`;
+  return replacements
+    .filter((pod) => tolerates(pod.spec.tolerations, CORDON) && nodes.some((node) => accepts(node, pod)))
+    .map((pod) =>
+      finding(
+        SYSTEM_NAMESPACES.includes(pod.metadata.namespace ?? "") ? "warning" : "error",
+        "ignores-cordon",
+        pod,
+        message,
+      ),
+    );
+}
+
+/** Budgets that allow a disruption in good times, and none now. */
+export function exhaustedBudgets(snapshot: Snapshot, pods: readonly Pod[]): Finding[] {
+  const holdsBack = ({ budget, pods: covered }: BudgetCover): boolean =>
+    budget.spec?.unhealthyPodEvictionPolicy !== "AlwaysAllow" ||
+    covered.some((pod) => pods.includes(pod) && isReady(pod));
+  return budgetsOver(snapshot, pods)
+    .filter((cover) => cover.atBest > 0 && cover.now === 0 && holdsBack(cover))
+    .map(({ budget }) =>
+      finding(
+        "error",
+        "pdb-exhausted",
+        budget,
+        "It allows no disruption now, because some of its pods are not ready. Repair those first.",
+      ),
+    );
+}
+
+export function evictionFindings(snapshot: Snapshot, pods: readonly Pod[], acceptDataLoss: boolean): Finding[] {
+  const tied = "Its workload names the node, so its replacement would return there. Remove nodeName from the template.";
+  return [
+    ...pods.filter((pod) => isTiedToNode(pod, snapshot)).map((pod) => finding("error", "pinned", pod, tied)),
+    ...pods.flatMap((pod) => podFindings(pod, acceptDataLoss)),
+    ...budgetFindings(snapshot, pods, "error"),
+    ...exhaustedBudgets(snapshot, pods),
+  ];
+}

@@ -1,0 +1,31 @@
+import { groupBy, unique } from "../../model/collections.ts";
+import type { Node } from "../../model/kubernetes.ts";
+import { isMovable, isReady, isTerminating, needsPlace, workloadKey, workloadOf } from "../../model/pods.ts";
+import type { Snapshot } from "../../model/snapshot.ts";
+import { exhaustedBudgets } from "./preconditions.ts";
+
+/** On a node being drained: the ready pods that each of its workloads had before, as a JSON map. */
+export const WANTED_READY = "aks-platform/wanted-ready";
+
+function wantedReadyOn({ metadata }: Node): [workload: string, ready: number][] {
+  return Object.entries(JSON.parse(metadata.annotations?.[WANTED_READY] ?? "{}"));
+}
+
+/** What an earlier drain of these nodes has left in motion. */
+export function unsettledWorkloads(snapshot: Snapshot, nodes: readonly Node[]): string[] {
+  const remaining = nodes.flatMap((node) => snapshot.podsOn(node.metadata.name)).filter(isMovable);
+  const existing = groupBy(snapshot.all("Pod").filter(needsPlace), (pod) => workloadKey(workloadOf(pod)));
+  const short = nodes.flatMap(wantedReadyOn).filter(([workload, wanted]) => {
+    const [namespace, kind, name] = workload.split("/");
+    const pods = existing.get(workload) ?? [];
+    // The workload may have been scaled down or deleted since.
+    const controller =
+      kind === "Deployment" || kind === "StatefulSet" ? snapshot.find(kind, name, namespace) : undefined;
+    return pods.filter(isReady).length < Math.min(wanted, controller?.spec?.replicas ?? pods.length);
+  });
+  return unique([
+    ...short.map(([workload]) => workload),
+    ...remaining.filter(isTerminating).map((pod) => workloadKey(workloadOf(pod))),
+    ...exhaustedBudgets(snapshot, remaining).map(({ namespace, name }) => `budget ${namespace}/${name}`),
+  ]);
+}

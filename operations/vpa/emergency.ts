@@ -1,0 +1,152 @@
+// Pause, rollback and resume. Each step is recorded in the cluster as it is taken, so any of them can be run again.
+import { existsSync } from "node:fs";
+import pMap from "p-map";
+import { stringify } from "yaml";
+import type { KubeClient } from "../../kube/client.ts";
+import { readObjects } from "../../kube/dump.ts";
+import { ApiError, hasStatus } from "../../kube/transport.ts";
+import { waitFor } from "../../kube/wait.ts";
+import { UserError } from "../../model/errors.ts";
+import type { Finding } from "../../model/findings.ts";
+import { qualifiedName } from "../../model/kubernetes.ts";
+import { plural, shellWord } from "../../model/text.ts";
+import type { Vpa } from "../../model/vpa.ts";
+import { MODE_BEFORE_ROLLBACK, NO_MODE, SWITCH } from "../../model/vpa-control.ts";
+import { writeWhole } from "../files.ts";
+import { finding, type Result, result } from "../result.ts";
+import { listVpas, openBreaker, readSwitches, setSwitches } from "./switches.ts";
+
+const modeOf = (vpa: Vpa): string => vpa.spec?.updatePolicy?.updateMode ?? NO_MODE;
+const savedModeOf = (vpa: Vpa): string | undefined => vpa.metadata.annotations?.[MODE_BEFORE_ROLLBACK];
+
+/** The mode that a VPA would have without the rollback. One that its owner has changed since stands. */
+const ownModeOf = (vpa: Vpa): string => (modeOf(vpa) === "Off" ? (savedModeOf(vpa) ?? "Off") : modeOf(vpa));
+
+type Edit = (vpa: Vpa) => { mode: string; saved: string | null } | undefined;
+
+/** The mode and its record change in one request, and only on the version that was read. */
+async function editMode(client: KubeClient, listed: Vpa, edit: Edit): Promise<void> {
+  let vpa: Vpa | undefined = listed;
+  const attempt = async (): Promise<boolean> => {
+    const change = vpa && edit(vpa);
+    if (!vpa || !change) return true;
+    const metadata = {
+      resourceVersion: vpa.metadata.resourceVersion,
+      annotations: { [MODE_BEFORE_ROLLBACK]: change.saved },
+    };
+    try {
+      await client.patch(vpa, {
+        metadata,
+        spec: { updatePolicy: { updateMode: change.mode === NO_MODE ? null : change.mode } },
+      });
+      return true;
+    } catch (error) {
+      // Admission sees a breaker close a moment after it has.
+      if (
+        !hasStatus(error, 404, 409) &&
+        !(error instanceof ApiError && error.message.includes("circuit breaker is open"))
+      )
+        throw error;
+      vpa = await client.get<Vpa>(listed);
+      return false;
+    }
+  };
+  await waitFor(`VPA ${qualifiedName(listed)} to take its mode, with the breaker closed`, attempt, {
+    timeoutMs: 15_000,
+  });
+}
+
+async function editModes(client: KubeClient, edit: Edit): Promise<{ changed: number; findings: Finding[] }> {
+  const due = (await listVpas(client)).filter(edit);
+  const one = (vpa: Vpa): Promise<Finding[]> =>
+    editMode(client, vpa, edit).then(
+      () => [],
+      (error: unknown) => {
+        if (error instanceof UserError)
+          return [
+            finding("error", "mode-not-changed", vpa, `${error.message} Put that right and run the command again.`),
+          ];
+        throw error;
+      },
+    );
+  const findings = (await pMap(due, one, { concurrency: 8 })).flat();
+  return { changed: due.length - findings.length, findings };
+}
+
+export async function pause(client: KubeClient): Promise<Result> {
+  await openBreaker(client, "vpa pause");
+  return result({ summary: "The circuit breaker is open: VPA evicts and resizes nothing until `vpa resume`." });
+}
+
+export async function resume(client: KubeClient): Promise<Result> {
+  const wasRemoved = (await readSwitches(client))?.data?.[SWITCH.rollback] === "3";
+  await setSwitches(client, { [SWITCH.breaker]: "false", [SWITCH.autoOpenedAt]: null, [SWITCH.reason]: null });
+  const { changed, findings } = await editModes(client, (vpa) =>
+    savedModeOf(vpa) ? { mode: ownModeOf(vpa), saved: null } : undefined,
+  );
+  if (findings.length === 0) await setSwitches(client, { [SWITCH.rollback]: null });
+  const reminder = wasRemoved ? " If you have not yet, `kubectl apply` the file that level 3 saved." : "";
+  return result({
+    summary: `The circuit breaker is closed, and ${plural(changed, "VPA")} got back their own mode.${reminder}`,
+    findings,
+    data: { restored: changed },
+  });
+}
+
+export async function turnOff(client: KubeClient): Promise<Result> {
+  const level = (await readSwitches(client))?.data?.[SWITCH.rollback] ?? "2";
+  await openBreaker(client, `vpa rollback --level ${level}`, { [SWITCH.rollback]: level });
+  const { changed, findings } = await editModes(client, (vpa) =>
+    modeOf(vpa) === "Off" ? undefined : { mode: "Off", saved: modeOf(vpa) },
+  );
+  return result({
+    summary: `The circuit breaker is open, and ${plural(changed, "VPA")} were set to Off. \`vpa resume\` undoes both.`,
+    findings,
+    data: { changed },
+  });
+}
+
+/** A VPA as it can be applied again, in its own mode. */
+function saved(vpa: Vpa): Vpa {
+  const { name, namespace, labels, ownerReferences } = vpa.metadata;
+  const stale = [MODE_BEFORE_ROLLBACK, "kubectl.kubernetes.io/last-applied-configuration"];
+  const annotations = Object.fromEntries(
+    Object.entries(vpa.metadata.annotations ?? {}).filter(([key]) => !stale.includes(key)),
+  );
+  const updatePolicy = {
+    ...vpa.spec?.updatePolicy,
+    updateMode: ownModeOf(vpa) === NO_MODE ? undefined : ownModeOf(vpa),
+  };
+  return {
+    apiVersion: vpa.apiVersion,
+    kind: vpa.kind,
+    metadata: { name, namespace, labels, annotations, ownerReferences },
+    spec: { ...vpa.spec, updatePolicy },
+  };
+}
+
+/** What an interrupted run has saved and deleted is now only in the file. */
+async function savedEarlier(file: string): Promise<Vpa[]> {
+  const objects = existsSync(file) ? (await readObjects([file])).objects : [];
+  if (objects.every(({ kind }) => kind === "VerticalPodAutoscaler")) return objects;
+  throw new UserError(`${file} exists and is not a list of VPAs. Choose another path with -o.`);
+}
+
+export async function removeAll(client: KubeClient, file: string): Promise<Result> {
+  const kept = new Map((await savedEarlier(file)).map((vpa) => [qualifiedName(vpa), vpa]));
+  await openBreaker(client, "vpa rollback --level 3", { [SWITCH.rollback]: "3" });
+  const vpas = await listVpas(client);
+  for (const vpa of vpas) kept.set(qualifiedName(vpa), saved(vpa));
+  writeWhole(
+    file,
+    stringify(
+      { apiVersion: "v1", kind: "List", items: [...kept.values()] },
+      { aliasDuplicateObjects: false, version: "1.1" },
+    ),
+  );
+  await pMap(vpas, (vpa) => client.delete(vpa), { concurrency: 8 });
+  return result({
+    summary: `Removed ${plural(vpas.length, "VPA")}, and no more are generated. To undo: kubectl apply -f ${shellWord(file)}, then \`vpa resume\`.`,
+    data: { removed: vpas.length, saved: kept.size, file },
+  });
+}

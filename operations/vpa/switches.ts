@@ -1,0 +1,35 @@
+import type { KubeClient } from "../../kube/client.ts";
+import { KIND, ref } from "../../kube/paths.ts";
+import { unless } from "../../kube/transport.ts";
+import { UserError } from "../../model/errors.ts";
+import type { ConfigMap } from "../../model/kubernetes.ts";
+import type { Vpa } from "../../model/vpa.ts";
+import { SWITCH, SWITCHES } from "../../model/vpa-control.ts";
+
+const SWITCHES_REF = ref(KIND.configMap, SWITCHES.name, SWITCHES.namespace);
+
+export const readSwitches = (client: KubeClient): Promise<ConfigMap | undefined> => client.get<ConfigMap>(SWITCHES_REF);
+
+/** `null` removes a key. In an emergency a missing ConfigMap must not stand in the way, so it is created. */
+export async function setSwitches(client: KubeClient, data: Record<string, string | null>): Promise<void> {
+  await unless([409], client.create(SWITCHES_REF));
+  await client.patch(SWITCHES_REF, { data });
+}
+
+export function openBreaker(client: KubeClient, reason: string, further: Record<string, string> = {}): Promise<void> {
+  return setSwitches(client, {
+    [SWITCH.breaker]: "true",
+    [SWITCH.autoOpenedAt]: null,
+    [SWITCH.reason]: reason,
+    ...further,
+  });
+}
+
+export async function listVpas(client: KubeClient): Promise<Vpa[]> {
+  const vpas = await unless([404], client.list<Vpa>(KIND.vpa));
+  if (!vpas)
+    throw new UserError(
+      "The cluster has no VPA add-on. Add the key aks-platform:vpa to the stack file and run `pulumi up`.",
+    );
+  return vpas;
+}
