@@ -1,0 +1,61 @@
+name: Plan
+on: pull_request
+permissions:
+  contents: read
+concurrency:
+  group: plan-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: [dev, prod]
+    environment: ${{ matrix.stack }}-read
+    permissions:
+      contents: read
+      id-token: write
+    env:
+      STACK: ${{ matrix.stack }}
+      BASE_SHA: ${{ github.event.pull_request.base.sha }}
+      # A fork gets no credentials, so its diff comes from a sandbox.
+      SIGNS_IN: ${{ github.event.pull_request.head.repo.full_name == github.repository }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - uses: mamba-org/setup-micromamba@v2
+      - uses: ./.github/actions/sign-in
+        if: env.SIGNS_IN == 'true'
+        with:
+          stack: ${{ matrix.stack }}
+          client-id: ${{ vars.AZURE_CLIENT_ID }}
+          tenant-id: ${{ vars.AZURE_TENANT_ID }}
+          subscription-id: ${{ secrets.AZURE_SUBSCRIPTION_ID }}
+          backend-url: ${{ vars.PULUMI_BACKEND_URL }}
+      - name: Plan
+        run: |
+          flags=(--stack "$STACK" --format markdown)
+          if git show "$BASE_SHA:Pulumi.$STACK.yaml" > "$RUNNER_TEMP/base.yaml"; then
+            flags+=(--base "$RUNNER_TEMP/base.yaml")
+          fi
+          if [ "$SIGNS_IN" = true ]; then
+            # A refused preview is a result too, and `plan` reports it.
+            pulumi preview --json > "$RUNNER_TEMP/preview.json" || true
+            flags+=(--preview "$RUNNER_TEMP/preview.json")
+          fi
+          if [ -n "${KUBECONFIG:-}" ]; then
+            npm run -s cli -- snapshot -o "$RUNNER_TEMP/snapshot.json"
+            flags+=(--from "$RUNNER_TEMP/snapshot.json")
+          elif [ -f "snapshots/$STACK.json" ]; then
+            flags+=(--from "snapshots/$STACK.json")
+          fi
+          set -o pipefail
+          npm run -s cli -- plan "${flags[@]}" | tee "plan-$STACK.md" "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: plan-${{ matrix.stack }}
+          path: plan-${{ matrix.stack }}.md
