@@ -1,0 +1,59 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { type Dump, readObjects } from "../kube/dump.ts";
+import { Snapshot } from "../model/snapshot.ts";
+import { ClusterView } from "../operations/cluster-view.ts";
+import { report } from "../operations/report/report.ts";
+import { moduleFile, NODE_FLAGS } from "../sandbox/package-files.ts";
+import { scratchFolder } from "../sandbox/process.ts";
+import { syntheticCluster } from "./cluster.ts";
+import { type Figure, interleaved, median, timeRatio } from "./measure.ts";
+
+/** Indented as kubectl prints it. */
+function dumpOf(podCount: number): string {
+  const { nodes, pods } = syntheticCluster(podCount);
+  const file = join(scratchFolder(), "dump.json");
+  writeFileSync(file, JSON.stringify({ apiVersion: "v1", items: [...nodes, ...pods], kind: "List" }, undefined, 4));
+  return file;
+}
+
+export async function benchReport(): Promise<Figure[]> {
+  const [large, small] = [dumpOf(20_000), dumpOf(2000)];
+  const peaks: [number[], number[]] = [[], []];
+  const run =
+    (mebibytes: number[], ...args: string[]) =>
+    async () => {
+      const { stderr } = await execa(process.execPath, [
+        ...NODE_FLAGS,
+        "--import",
+        moduleFile("bench/peak-memory"),
+        ...args,
+      ]);
+      mebibytes.push(Number(stderr.split("\n").at(-1)) / 1024);
+    };
+  const [command, parsing, smallCommand] = await interleaved(5, [
+    run(peaks[0], moduleFile("cli/main"), "report", "--from", large),
+    run(peaks[1], "-e", "JSON.parse(require('node:fs').readFileSync(process.argv[1], 'utf8'))", large),
+    run([], moduleFile("cli/main"), "report", "--from", small),
+  ]);
+  // Starting a process flatters the small case, and parsing is V8's work, so ours is also timed alone.
+  const [manyObjects, fewObjects] = [await readObjects([large]), await readObjects([small])];
+  const inProcess =
+    ({ objects }: Dump) =>
+    async () =>
+      report(new ClusterView(new Snapshot(objects)));
+  const [many, few] = await interleaved(15, [inProcess(manyObjects), inProcess(fewObjects)]);
+  const [ours = 0, theirs = 0] = peaks.map(median);
+  return [
+    timeRatio("`report` on 20,000 pods, over only parsing: time", 3, command, parsing),
+    {
+      what: "The same: peak memory",
+      target: 2,
+      ratio: ours / theirs,
+      detail: `${ours.toFixed(0)} MiB / ${theirs.toFixed(0)} MiB`,
+    },
+    timeRatio("`report` on 20,000 pods, over 2,000", 12, command, smallCommand),
+    timeRatio("The same, without starting the process or reading the file", 12, many, few),
+  ];
+}

@@ -1,0 +1,357 @@
+// Each case: a title, an object, and either the refusal that it gets or what admission adds to it.
+import { anyOf, apart, container, HOST, is, mounting, POOL, pod, workload, ZONE } from "../support/objects.ts";
+
+const SPOT = "kubernetes.azure.com/scalesetpriority=spot:NoSchedule";
+const PLATFORM = `${POOL}=platform:NoSchedule`;
+const GPU = "sku=gpu:NoSchedule";
+const AGENT = "kubernetes.azure.com/agentpool";
+const SOFT = [`${ZONE} ScheduleAnyway`, `${HOST} ScheduleAnyway`];
+const STRICT = [`${ZONE} DoNotSchedule`, `${HOST} ScheduleAnyway`];
+const SYSTEM_NODE = "aks-system-123-vmss000000";
+
+const DAEMON_SET_CONTROLLER = {
+  username: "system:serviceaccount:kube-system:daemon-set-controller",
+  groups: ["system:masters"],
+};
+const KUBELET = { username: `system:node:${SYSTEM_NODE}`, groups: ["system:nodes", "system:masters"] };
+
+const APP = { app: "web" };
+const web = (options) => (name) => pod(name, { labels: APP, ...options });
+const template = (kind, options) => (name) => workload(kind, name, { labels: APP, ...options });
+const over = (topologyKey, more = {}) => ({
+  topologyKey,
+  maxSkew: 1,
+  whenUnsatisfiable: "ScheduleAnyway",
+  labelSelector: { matchLabels: APP },
+  ...more,
+});
+const gpus = { containers: [container(undefined, { resources: { limits: { "nvidia.com/gpu": "1" } } })] };
+const everything = [{ operator: "Exists" }];
+
+/** `pools`: where it is confined, if we confined it. `counts`: the labels that our constraints select. */
+const gets = (pools, tolerations = [], spread = SOFT, counts = APP) => ({
+  pools,
+  tolerations,
+  spread,
+  counts: spread.length > 0 ? counts : undefined,
+});
+const UNTOUCHED = gets([], [], []);
+const refused = (refusal) => ({ refusal });
+const forbidden = (pool, namespace = "shop") =>
+  refused(new RegExp(`Namespace ${namespace} may not use pool ${pool}\\b.*namespaces\\.${namespace}\\.allow`));
+
+export const CASES = [
+  // The twelve awkward pods, in a namespace whose pool is tainted.
+  ["a plain pod", web({ namespace: "cheap" }), gets(["spot"], [SPOT])],
+  ["no labels", web({ namespace: "cheap", labels: {} }), gets(["spot"], [SPOT], [])],
+  [
+    "one spread constraint of its own",
+    web({ namespace: "cheap", topologySpreadConstraints: [over(ZONE)] }),
+    gets(["spot"], [SPOT], [SOFT[1]]),
+  ],
+  ["a StatefulSet's pod", web({ namespace: "cheap", owner: "StatefulSet" }), gets(["spot"], [SPOT], [])],
+  [
+    "a DaemonSet's pod",
+    web({ namespace: "cheap", owner: "DaemonSet", tolerations: everything }),
+    UNTOUCHED,
+    DAEMON_SET_CONTROLLER,
+  ],
+  [
+    "a Job's pod",
+    web({ namespace: "cheap", owner: "Job", labels: { ...APP, "batch.kubernetes.io/job-completion-index": "0" } }),
+    gets(["spot"], [SPOT]),
+  ],
+  [
+    "two terms that exclude its pool",
+    web({ namespace: "cheap", affinity: anyOf([is(POOL, "In", "apps")], [is(POOL, "NotIn", "spot")]) }),
+    forbidden("apps", "cheap"),
+  ],
+  [
+    "an unrelated toleration",
+    web({ namespace: "cheap", tolerations: [{ key: "other", operator: "Exists" }] }),
+    gets(["spot"], [SPOT]),
+  ],
+  [
+    "our toleration's key with another value",
+    web({ namespace: "cheap", tolerations: [{ key: SPOT.split("=")[0], value: "regular" }] }),
+    gets(["spot"], [SPOT]),
+  ],
+  ["nodeName in its own pool", web({ namespace: "cheap", nodeName: "aks-spot-123-vmss000000" }), UNTOUCHED],
+  ["tolerates everything", web({ namespace: "cheap", tolerations: everything }), gets(["spot"])],
+  [
+    "a conflicting nodeSelector",
+    web({ namespace: "cheap", nodeSelector: { [POOL]: "apps" } }),
+    forbidden("apps", "cheap"),
+  ],
+
+  // The six workloads, as their pods.
+  [
+    "a Deployment counts one revision",
+    web({ labels: { ...APP, "pod-template-hash": "a" } }),
+    gets(["apps"], [], SOFT, { ...APP, "pod-template-hash": "a" }),
+  ],
+  ["no app label", web({ labels: { component: "api" } }), gets(["apps"], [], SOFT, { component: "api" })],
+  [
+    "labels that differ from its Deployment's",
+    web({ labels: { tier: "db", team: "a" } }),
+    gets(["apps"], [], SOFT, { tier: "db", team: "a" }),
+  ],
+  ["a host constraint only", web({ topologySpreadConstraints: [over(HOST)] }), gets(["apps"], [], [SOFT[0]])],
+  ["an empty list of constraints", web({ topologySpreadConstraints: [] }), gets(["apps"])],
+  [
+    "a StatefulSet that asks for spread gets it soft",
+    web({
+      namespace: "strict",
+      owner: "StatefulSet",
+      labels: { "aks-platform/spread": "true", "statefulset.kubernetes.io/pod-name": "web-0" },
+    }),
+    gets(["apps"], [], SOFT, { "aks-platform/spread": "true" }),
+  ],
+
+  // Which pool a namespace has.
+  ["no label means apps", web(), gets(["apps"])],
+  ["the gpu label", web({ namespace: "ml" }), gets(["gpu"], [GPU])],
+  ["platform, from the file", web({ namespace: "argocd" }), gets(["platform"], [PLATFORM])],
+  [
+    "an exclusive pool, by prefix",
+    web({ namespace: "arc-runner-1" }),
+    gets(["arc-runners"], [`${POOL}=arc-runners:NoSchedule`]),
+  ],
+  ["a short prefix", web({ namespace: "team-db" }), gets(["platform"], [PLATFORM])],
+  ["the longest prefix wins", web({ namespace: "team-web-1" }), gets(["spot"], [SPOT])],
+  ["a name wins over a prefix", web({ namespace: "team-web-main" }), gets(["apps"])],
+  ["the file wins over the label", web({ namespace: "cert-manager" }), gets(["platform"], [PLATFORM])],
+  ["no label grants platform", web({ namespace: "sneaky" }), gets(["apps"])],
+  ["spot with fallback", web({ namespace: "thrifty" }), { ...gets(["apps", "spot"], [SPOT]), prefers: "spot" }],
+  [
+    "spot with fallback by label, in every term",
+    web({ namespace: "flexible", affinity: anyOf([is(ZONE, "In", "a")], [is(ZONE, "In", "b")]) }),
+    { ...gets(["apps", "spot"], [SPOT]), prefers: "spot" },
+  ],
+  [
+    "fallback for a pod that shuns spot",
+    web({ namespace: "thrifty", affinity: anyOf([is(SPOT.split("=")[0], "DoesNotExist")]) }),
+    gets(["apps"]),
+  ],
+  [
+    "an operator's pod",
+    (name) => pod(name, { owner: "Cluster", labels: { ...APP, "example.com/instance": name } }),
+    gets(["apps"]),
+  ],
+
+  // A pod's own choice.
+  ["an allowed pool by label", web({ namespace: "both", nodeSelector: { [POOL]: "platform" } }), gets([], [PLATFORM])],
+  ["an allowed pool by node-type", web({ namespace: "both", nodeSelector: { "node-type": "gpu" } }), gets([], [GPU])],
+  [
+    "an allowed pool by agent pool",
+    web({ namespace: "both", nodeSelector: { [AGENT]: "platform" } }),
+    gets([], [PLATFORM]),
+  ],
+  [
+    "allowed pools in two terms",
+    web({ namespace: "both", affinity: anyOf([is(POOL, "In", "platform")], [is("agentpool", "In", "gpu")]) }),
+    gets([], [PLATFORM, GPU]),
+  ],
+  [
+    "a term that names no pool",
+    web({ namespace: "both", affinity: anyOf([is(POOL, "In", "platform")], [is(ZONE, "In", "a")]) }),
+    gets(["apps", "platform"], [PLATFORM]),
+  ],
+  [
+    "a pool that is gone, beside an allowed one",
+    web({ affinity: anyOf([is(AGENT, "In", "apps", "oldapps")]) }),
+    gets(["apps"]),
+  ],
+  [
+    "ruling out its home pool",
+    web({ namespace: "both", affinity: anyOf([is(POOL, "NotIn", "apps", "gpu")]) }),
+    gets(["platform"], [PLATFORM]),
+  ],
+  [
+    "an unrelated selector",
+    web({ nodeSelector: { "kubernetes.io/os": "linux" }, annotations: { a: "b" } }),
+    gets(["apps"]),
+  ],
+  [
+    "a toleration that is there already",
+    web({ namespace: "ml", tolerations: [{ key: "sku", operator: "Equal", value: "gpu", effect: "NoSchedule" }] }),
+    gets(["gpu"]),
+  ],
+  [
+    "a keyless toleration for another effect",
+    web({ namespace: "ml", tolerations: [{ operator: "Exists", effect: "NoExecute" }] }),
+    gets(["gpu"], [GPU]),
+  ],
+  ["a GPU request, where allowed", web({ namespace: "both", ...gpus }), gets(["gpu"], [GPU])],
+  [
+    "a GPU request, where not",
+    web(gpus),
+    refused(/requests nvidia.com\/gpu.*may not use pool gpu.*namespaces.shop.allow.*workload-type=gpu/),
+  ],
+  [
+    "a GPU request on a pool with none",
+    web({ namespace: "both", nodeSelector: { [POOL]: "apps" }, ...gpus }),
+    refused(/rules out the GPU pools/),
+  ],
+
+  // Ways around the guard.
+  [
+    "the system pool by label",
+    web({ nodeSelector: { [POOL]: "system" }, tolerations: everything }),
+    forbidden("system"),
+  ],
+  [
+    "the system pool by mode",
+    web({ nodeSelector: { "kubernetes.azure.com/mode": "system" }, tolerations: everything }),
+    forbidden("system"),
+  ],
+  ["an exclusive pool by agent pool", web({ nodeSelector: { agentpool: "arcrun" } }), forbidden("arc-runners")],
+  [
+    "a forbidden pool in the second term",
+    web({ affinity: anyOf([is(POOL, "In", "apps")], [is(AGENT, "In", "platform")]) }),
+    forbidden("platform"),
+  ],
+  ["any pool at all", web({ affinity: anyOf([is(POOL, "Exists")]), tolerations: everything }), gets(["apps"])],
+  [
+    "a system node by host name",
+    web({ nodeSelector: { [HOST]: SYSTEM_NODE }, tolerations: everything }),
+    gets(["apps"]),
+  ],
+  [
+    "a pool that does not exist",
+    web({ nodeSelector: { [POOL]: "platfrom" } }),
+    refused(/No pool matches.*platfrom.*may use: apps/),
+  ],
+  ["a draining pool by name", web({ nodeSelector: { [AGENT]: "ameidesys" } }), refused(/No pool matches.*draining/)],
+  [
+    "nodeName, with an innocent selector",
+    web({ nodeName: SYSTEM_NODE, nodeSelector: { [POOL]: "apps" } }),
+    forbidden("system"),
+  ],
+  ["nodeName of an unknown node", web({ nodeName: "elsewhere" }), refused(/may not use node elsewhere/)],
+  [
+    "a forged DaemonSet owner",
+    web({ owner: "DaemonSet", tolerations: everything }),
+    refused(/claims a DaemonSet as its owner/),
+  ],
+  [
+    "a forged mirror annotation",
+    web({ nodeName: SYSTEM_NODE, annotations: { "kubernetes.io/config.mirror": "x" } }),
+    forbidden("system"),
+  ],
+  [
+    "a real mirror pod",
+    web({ nodeName: SYSTEM_NODE, annotations: { "kubernetes.io/config.mirror": "x" } }),
+    UNTOUCHED,
+    KUBELET,
+  ],
+  [
+    "a namespace's labels",
+    web({ namespace: "sneaky", nodeSelector: { [POOL]: "platform" } }),
+    forbidden("platform", "sneaky"),
+  ],
+  [
+    "exclude-policy",
+    web({ labels: { "exclude-policy": "true" }, nodeSelector: { [POOL]: "system" } }),
+    forbidden("system"),
+  ],
+
+  // What is left alone.
+  [
+    "Kyverno's controller",
+    web({ namespace: "kyverno", owner: "ReplicaSet", nodeSelector: { [POOL]: "platform" } }),
+    UNTOUCHED,
+  ],
+  ["Kyverno's hook job", web({ namespace: "kyverno", owner: "Job" }), UNTOUCHED],
+  ["kube-system", web({ namespace: "kube-system", nodeSelector: { [POOL]: "system" } }), UNTOUCHED],
+  ["mode off", web({ namespace: "free", nodeSelector: { [POOL]: "system" } }), UNTOUCHED],
+  ["audit, with nothing wrong", web({ namespace: "trial" }), UNTOUCHED],
+  [
+    "audit, on a forbidden pool",
+    web({ namespace: "trial", nodeSelector: { [POOL]: "system" } }),
+    { ...UNTOUCHED, warning: /may not use pool system/ },
+  ],
+  [
+    "audit, with a loose skew",
+    web({ namespace: "trial", topologySpreadConstraints: [over(ZONE, { maxSkew: 3 })] }),
+    { ...UNTOUCHED, warning: /looser than maxSkew 1/ },
+  ],
+  ["an exception", web({ labels: { legacy: "yes" }, nodeSelector: { [POOL]: "system" } }), UNTOUCHED],
+  [
+    "the exception's label, elsewhere",
+    web({ namespace: "both", labels: { legacy: "yes" }, nodeSelector: { [POOL]: "system" } }),
+    forbidden("system", "both"),
+  ],
+
+  // Spread.
+  ["strict zones, from the file", web({ namespace: "strict" }), gets(["apps"], [], STRICT)],
+  ["strict zones, by label", web({ namespace: "zonal" }), gets(["apps"], [], STRICT)],
+  ["required anti-affinity stays soft", web({ namespace: "strict", affinity: apart("web") }), gets(["apps"])],
+  ["a disk stays soft", web({ namespace: "strict", ...mounting("data") }), gets(["apps"])],
+  [
+    "a hard zone constraint gets no soft twin",
+    web({ topologySpreadConstraints: [over(ZONE, { whenUnsatisfiable: "DoNotSchedule" })] }),
+    gets(["apps"], [], [SOFT[1]]),
+  ],
+  [
+    "a loose hard and a tight soft constraint",
+    web({
+      topologySpreadConstraints: [
+        over(ZONE, { whenUnsatisfiable: "DoNotSchedule", maxSkew: 2 }),
+        over(ZONE),
+        over(HOST),
+      ],
+    }),
+    gets(["apps"], [], []),
+  ],
+  [
+    "a missing selector is filled in",
+    web({ topologySpreadConstraints: [over(ZONE, { labelSelector: undefined }), over(HOST)] }),
+    { ...gets(["apps"], [], []), filled: APP },
+  ],
+  [
+    "matchLabelKeys stay out of a filled selector",
+    web({
+      labels: { ...APP, rev: "1" },
+      topologySpreadConstraints: [over(ZONE, { labelSelector: undefined, matchLabelKeys: ["rev"] }), over(HOST)],
+    }),
+    { ...gets(["apps"], [], []), filled: APP },
+  ],
+  [
+    "a looser skew",
+    web({ topologySpreadConstraints: [over(ZONE, { maxSkew: 2 })] }),
+    refused(/topology.kubernetes.io\/zone is looser than maxSkew 1/),
+  ],
+  [
+    "another app's selector",
+    web({
+      topologySpreadConstraints: [over(HOST, { labelSelector: { matchExpressions: [is("app", "In", "other")] } })],
+    }),
+    refused(/does not match the pod's own labels/),
+  ],
+  ["system-critical", web({ priorityClassName: "system-cluster-critical" }), gets(["apps"], [], [])],
+  [
+    "exclude-policy lifts spread",
+    web({ labels: { "exclude-policy": "true" }, topologySpreadConstraints: [over(ZONE, { maxSkew: 9 })] }),
+    gets(["apps"], [], []),
+  ],
+
+  // Workloads are never changed, and hear at once what their pods would.
+  ...["Deployment", "StatefulSet", "Job", "CronJob"].flatMap((kind) => [
+    [`a ${kind} stays as written`, template(kind), UNTOUCHED],
+    [`a ${kind} on a forbidden pool`, template(kind, { nodeSelector: { [POOL]: "platform" } }), forbidden("platform")],
+  ]),
+  ["a DaemonSet may go anywhere", template("DaemonSet", { nodeSelector: { [POOL]: "system" } }), UNTOUCHED],
+  [
+    "a Deployment with a loose skew",
+    template("Deployment", { topologySpreadConstraints: [over(HOST, { maxSkew: 5 })] }),
+    refused(/looser/),
+  ],
+  [
+    "a Job that selects by a label still to come",
+    template("Job", {
+      topologySpreadConstraints: [over(HOST, { labelSelector: { matchLabels: { "job-name": "x" } } })],
+    }),
+    UNTOUCHED,
+  ],
+].map(([title, build, expected, user], index) => ({ title, object: build(`case-${index}`), expected, user }));

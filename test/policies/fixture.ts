@@ -1,0 +1,56 @@
+import { schedulingPolicies } from "../../policies/scheduling/index.ts";
+import { namespace } from "../support/objects.ts";
+import { merged, shipped, stackOf } from "../support/stacks.ts";
+
+export const SETTINGS = merged(shipped("prod"), {
+  pools: { platform: { taints: ["ameide.io/pool=platform:NoSchedule"] } },
+  namespaces: {
+    both: { pool: "apps", allow: ["platform", "gpu"] },
+    thrifty: { pool: "spot", spotFallback: true },
+    strict: { pool: "apps", strictZones: true },
+    trial: { mode: "audit" },
+    free: { mode: "off" },
+    "team-*": { pool: "platform" },
+    "team-web-*": { pool: "spot" },
+    "team-web-main": {},
+  },
+  policy: {
+    exceptions: [{ namespace: "shop", labels: { legacy: "yes" }, reason: 'a "quoted" reason', expires: "2020-01-01" }],
+  },
+});
+
+export const STACK = stackOf(SETTINGS);
+export const POLICIES = schedulingPolicies(STACK);
+
+export const NAMESPACES = [
+  ...["shop", "both", "thrifty", "strict", "trial", "free", "argocd", "kyverno", "kube-system", "arc-runner-1"].map(
+    (name) => namespace(name),
+  ),
+  ...["team-db", "team-web-1", "team-web-main"].map((name) => namespace(name)),
+  namespace("cheap", { "workload-type": "spot" }),
+  namespace("flexible", { "workload-type": "spot", "spot-fallback": "true" }),
+  namespace("ml", { "workload-type": "gpu" }),
+  namespace("zonal", { "zone-spread": "strict" }),
+  namespace("sneaky", {
+    "workload-type": "platform",
+    "ameide.io/pool": "platform",
+    "kubernetes.azure.com/managedby": "aks",
+  }),
+  namespace("cert-manager", { "workload-type": "spot" }),
+];
+
+/** The fields that the policies write, less what the API server adds by itself. */
+export function scheduling({ metadata, spec }) {
+  const unmerged = ({ matchLabelKeys, labelSelector, ...rest }) => ({
+    ...rest,
+    labelSelector: matchLabelKeys ? labelSelector?.matchLabels : labelSelector,
+  });
+  const fields = {
+    notes: [metadata.annotations?.["aks-platform/placement"], metadata.annotations?.["aks-platform/spread"]],
+    nodeSelector: spec.nodeSelector ?? {},
+    affinity: spec.affinity,
+    tolerations: (spec.tolerations ?? []).filter(({ key }) => key !== "nvidia.com/gpu"),
+    constraints: (spec.topologySpreadConstraints ?? []).map(unmerged),
+  };
+  return JSON.parse(JSON.stringify(fields));
+}

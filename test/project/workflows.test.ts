@@ -1,0 +1,26 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { execa } from "execa";
+import { parse } from "yaml";
+import { packageFile } from "../../sandbox/package-files.ts";
+import { toolPath } from "../../sandbox/tools.ts";
+
+const WORKFLOWS = readdirSync(packageFile(".github/workflows")).map((name) => `.github/workflows/${name}`);
+
+describe("the GitHub workflows", () => {
+  it("pass actionlint", async () => {
+    const { stdout, exitCode } = await execa(await toolPath("actionlint"), WORKFLOWS, {
+      cwd: packageFile("."),
+      reject: false,
+    });
+    assert.deepEqual([stdout, exitCode], ["", 0]);
+  });
+
+  it("put no expression into a script, so that inputs reach the shell as data", () => {
+    const scripts = [...WORKFLOWS, ".github/actions/sign-in/action.yml"]
+      .map((path) => parse(readFileSync(packageFile(path), "utf8")))
+      .flatMap(({ jobs, runs }) => Object.values(jobs ?? { runs }))
+      .flatMap(({ steps }) => steps.flatMap(({ run }) => run ?? []));
+    assert.deepEqual([scripts.length > 5, scripts.filter((script) => script.includes("${{"))], [true, []]);
+  });
+});

@@ -1,0 +1,22 @@
+import { execa } from "execa";
+import { nodeArguments } from "../../sandbox/package-files.ts";
+
+export const startCli = (args, options = {}) =>
+  execa(process.execPath, [...nodeArguments("cli/main"), ...args], { reject: false, ...options });
+
+export const cli = (...args) => startCli(args, { stdin: "ignore" });
+
+/** Runs a command with `--format json`, and adds its exit code to the result. */
+export async function cliJson(...args) {
+  const { stdout, stderr, exitCode } = await cli(...args, "--format", "json");
+  if (!stdout) throw new Error(`No result: ${stderr}`);
+  return { ...JSON.parse(stdout), exitCode };
+}
+
+export const quietly = () => undefined;
+
+export const withRule = ({ findings }, rule) => findings.filter((finding) => finding.rule === rule);
+export const namesWithRule = (result, rule) => withRule(result, rule).map(({ name }) => name);
+export const errorRules = ({ findings }) => [
+  ...new Set(findings.filter(({ severity }) => severity === "error").map(({ rule }) => rule)),
+];

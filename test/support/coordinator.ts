@@ -1,0 +1,66 @@
+import { connectWithToken } from "../../kube/connect.ts";
+import { KIND, ref } from "../../kube/paths.ts";
+import { waitFor } from "../../kube/wait.ts";
+import { deployment, node } from "./objects.ts";
+import { allow } from "./plane.ts";
+import { addNamespace, readyPods } from "./sandbox.ts";
+
+const UPDATER = "system:serviceaccount:kube-system:vpa-updater";
+export const SWITCHES = ref(KIND.configMap, "vpa-rate-limiter-config", "kube-system");
+const COORDINATOR = ref(KIND.deployment, "vpa-coordinator", "aks-platform-system");
+
+export async function updaterOf({ client, record }) {
+  await allow(client, UPDATER, [
+    { apiGroups: [""], resources: ["pods/eviction", "pods/resize"], verbs: ["create", "patch"] },
+  ]);
+  return connectWithToken(record.access, { "impersonate-user": UPDATER });
+}
+
+/** "allowed", or the status and message of the refusal. */
+export const attempt = (pending) =>
+  pending.then(
+    () => "allowed",
+    ({ status, message }) => `${status} ${message}`,
+  );
+
+export const fromCoordinator = ({ record }, path) =>
+  fetch(`http://127.0.0.1:${record.coordinator.metrics}${path}`).catch(() => undefined);
+
+export async function metric(sandbox, series) {
+  const line = (await (await fromCoordinator(sandbox, "/metrics")).text())
+    .split("\n")
+    .find((one) => one.startsWith(`${series} `));
+  return Number(line?.split(" ").at(-1));
+}
+
+export async function scaleCoordinator(sandbox, replicas) {
+  await sandbox.client.patch(COORDINATOR, { spec: { replicas } });
+  await waitFor(
+    `${replicas} coordinators`,
+    async () => Boolean((await fromCoordinator(sandbox, "/readyz"))?.ok) === replicas > 0,
+  );
+}
+
+/** One running pod each of `count` Deployments. */
+export async function workloadsIn(client, namespace, count, labels) {
+  await addNamespace(client, namespace, labels);
+  for (let index = 0; index < count; index++)
+    await client.create(deployment(`app-${index}`, { namespace, cpu: "10m" }));
+  return readyPods(client, namespace, count);
+}
+
+/** A node that joins a pool and leaves again once the coordinator has noticed it. It takes no pod. */
+export async function churn(sandbox, pool) {
+  const before = await metric(sandbox, `vpa_nap_conflict_detected{pool="${pool}"}`);
+  const extra = await sandbox.client.create({ ...node("passing", { pool }), spec: { unschedulable: true } });
+  await waitFor(
+    "a conflict",
+    async () => (await metric(sandbox, `vpa_nap_conflict_detected{pool="${pool}"}`)) > before,
+  );
+  await sandbox.client.delete(extra);
+}
+
+export const breakerIs = (client, value) =>
+  waitFor(`the breaker to be ${value}`, async () => (await client.get(SWITCHES)).data?.circuitBreakerActive === value, {
+    timeoutMs: 30_000,
+  });

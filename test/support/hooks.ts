@@ -1,0 +1,21 @@
+// A developer's own cluster and stack must never be what a test reaches.
+for (const name of ["KUBECONFIG", "AKS_PLATFORM_CONFIG", "PROMETHEUS_URL", "PROMETHEUS_TOKEN"])
+  delete process.env[name];
+
+const stoppers = [];
+
+/** Starts something at its first use, and stops it after the last test. */
+export function shared(start, stop) {
+  let started;
+  return () => {
+    if (!started) {
+      started = start();
+      stoppers.push(async () => stop(await started));
+    }
+    return started;
+  };
+}
+
+export const mochaHooks = {
+  afterAll: () => Promise.allSettled(stoppers.map((stop) => stop())),
+};

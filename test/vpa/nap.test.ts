@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { KIND } from "../../kube/paths.ts";
+import { waitFor } from "../../kube/wait.ts";
+import { loadStackFile } from "../../operations/stack-file.ts";
+import { deploy } from "../../sandbox/deploy.ts";
+import { packageFile } from "../../sandbox/package-files.ts";
+import { cliJson, errorRules, quietly } from "../support/cli.ts";
+import { metric, SWITCHES } from "../support/coordinator.ts";
+import { deployment, node, POOL } from "../support/objects.ts";
+import { emptySandbox, readyPods } from "../support/sandbox.ts";
+
+describe("the example stack with NAP pools", () => {
+  const file = loadStackFile(packageFile("examples/nap/Pulumi.nap.yaml"));
+  let sandbox;
+  let client;
+
+  before(async () => {
+    sandbox = await emptySandbox();
+    client = sandbox.client;
+    await deploy(sandbox, file, quietly);
+  });
+  after(() => sandbox?.stop());
+
+  it("places, reports and fits pods on a NAP pool like any other", async () => {
+    await client.create(deployment("job", { namespace: "batch", replicas: 3, cpu: "5" }));
+    assert.deepEqual(
+      (await readyPods(client, "batch", 3)).map(({ on }) => on["karpenter.sh/nodepool"]),
+      ["spot", "spot", "spot"],
+    );
+    const flags = ["--config", file.path, "--kubeconfig", sandbox.kubeconfig];
+    const report = await cliJson("report", ...flags);
+    assert.deepEqual(
+      [errorRules(report), report.pools.map(({ name }) => name)],
+      [[], ["apps", "platform", "spot", "steady", "system"]],
+    );
+    const fit = await cliJson("fit", "--pool", "spot", "--nodes", "2", "--admit", ...flags);
+    assert.deepEqual([fit.exitCode, fit.smallestNodeCount], [1, 3]);
+  });
+
+  it("holds NAP's disruption while the breaker is open, and lifts only its own hold", async () => {
+    const held = async () =>
+      (await client.list(KIND.node))
+        .filter(({ metadata }) => metadata.annotations?.["karpenter.sh/do-not-disrupt"])
+        .map(({ metadata }) => metadata.name);
+    await client.patch(node("aks-spot-vmss000000"), {
+      metadata: { annotations: { "karpenter.sh/do-not-disrupt": "true" } },
+    });
+    await client.patch(SWITCHES, { data: { circuitBreakerActive: "true" } });
+    await waitFor("the hold", async () => (await held()).length === 6);
+    assert.ok((await held()).every((name) => /^aks-(apps|spot)-/.test(name)));
+    await client.patch(SWITCHES, { data: { circuitBreakerActive: "false" } });
+    await waitFor("the hold to lift", async () => (await held()).length === 1);
+    assert.deepEqual(await held(), ["aks-spot-vmss000000"]);
+  });
+
+  it("counts nodes replaced for drift apart from scaling (AKS pitfall 13), and blocked consolidation", async () => {
+    const status = { conditions: [{ type: "Drifted", status: "True" }] };
+    await client.create({ ...KIND.nodeClaim, metadata: { name: "old", labels: { [POOL]: "apps" } }, status });
+    const involvedObject = { kind: "Node", name: "aks-apps-vmss000000" };
+    await client.create({
+      ...KIND.event,
+      metadata: { name: "blocked", namespace: "default" },
+      reason: "DisruptionBlocked",
+      involvedObject,
+    });
+    await waitFor("the blocked node", async () => (await metric(sandbox, "vpa_nap_consolidation_blocked_nodes")) === 1);
+    const changes = (reason) => metric(sandbox, `vpa_nap_node_changes_total{pool="apps",reason="${reason}"}`);
+    const scaling = await changes("scaling");
+    await client.create(node("replacement", { pool: "apps" }));
+    await waitFor("the change", async () => (await changes("drift")) === 1);
+    assert.equal(await changes("scaling"), scaling);
+  });
+});
