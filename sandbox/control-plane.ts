@@ -7,7 +7,8 @@ import { KIND, ref } from "../kube/paths.ts";
 import { open } from "../kube/transport.ts";
 import { waitFor } from "../kube/wait.ts";
 import { kubeconfigText, type Tokens, writeCredentials } from "./credentials.ts";
-import { freePort, type Server, startServer } from "./process.ts";
+import { freePort } from "./ports.ts";
+import { type Server, startServer } from "./process.ts";
 import { type Tool, toolPath } from "./tools.ts";
 
 // Sockets in a private folder: etcd has no login, so a port would open it to every local user.

@@ -4,18 +4,19 @@ import { join } from "node:path";
 import type { KubeClient } from "../kube/client.ts";
 import { KIND, objectPath, ref } from "../kube/paths.ts";
 import { Mirror } from "../kube/watch.ts";
+import { messageOf } from "../model/errors.ts";
 import type { ConfigMap, Pod } from "../model/kubernetes.ts";
 import { isReady } from "../model/pods.ts";
 import { COORDINATOR } from "../model/vpa-control.ts";
 import { STACK_NAMESPACE } from "../model/well-known.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { nodeArguments } from "./package-files.ts";
+import type { ReservedPort } from "./ports.ts";
 import { type Server, startServer } from "./process.ts";
 
-export interface CoordinatorPorts {
-  webhook: number;
-  metrics: number;
-}
+const RESTART_MS = 1000;
+
+export type CoordinatorPorts = Record<"webhook" | "metrics", ReservedPort>;
 
 async function writeFiles(folder: string, files: Record<string, string | Buffer>): Promise<void> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -51,18 +52,19 @@ async function start({ client, dir, access }: ControlPlane, pod: Pod, ports: Coo
   const env = {
     ...Object.fromEntries(declared.map(({ name, value }) => [name, inRoot(value)])),
     LISTEN_ADDRESS: "127.0.0.1",
-    WEBHOOK_PORT: String(ports.webhook),
-    METRICS_PORT: String(ports.metrics),
+    WEBHOOK_PORT: String(ports.webhook.number),
+    METRICS_PORT: String(ports.metrics.number),
     SERVICE_ACCOUNT_DIR: join(root, "account"),
     KUBERNETES_SERVICE_HOST: "127.0.0.1",
     KUBERNETES_SERVICE_PORT: new URL(access.server).port,
   };
   // No image can run here, so a user's own is played by the source that it is built from.
   const args = command ? command.slice(1).map(inRoot) : nodeArguments("coordinator/main");
+  for (const port of Object.values(ports)) await port.release();
   return startServer(process.execPath, args, { cwd: dir, name: COORDINATOR, env });
 }
 
-/** Keeps a process running for the coordinator's pod. Returns the function that stops it. */
+/** Keeps a process running for the coordinator's pod, also after a failure. Returns the function to await once `signal` aborts. */
 export function runCoordinatorPod(
   plane: ControlPlane,
   ports: CoordinatorPorts,
@@ -70,15 +72,17 @@ export function runCoordinatorPod(
 ): () => Promise<void> {
   let running: { uid?: string; server: Server } | undefined;
   let queue = Promise.resolve();
+  const onError = (error: unknown): void => console.error(`${COORDINATOR}: ${messageOf(error)}`);
   const reconcile = async (): Promise<void> => {
     const pod = signal.aborted ? undefined : [...pods.items.values()].find(isReady);
-    if (pod?.metadata.uid === running?.uid) return;
+    if (running?.server.running && running.uid === pod?.metadata.uid) return;
     await running?.server.stop();
     running = undefined;
+    for (const port of Object.values(ports)) await port.hold();
     if (pod) running = { uid: pod.metadata.uid, server: await start(plane, pod, ports) };
   };
   const enqueue = (): Promise<void> => {
-    queue = queue.then(reconcile).catch(console.error);
+    queue = queue.then(reconcile).catch(onError);
     return queue;
   };
   const scope = { namespace: STACK_NAMESPACE, labelSelector: `app.kubernetes.io/name=${COORDINATOR}` };
@@ -87,6 +91,9 @@ export function runCoordinatorPod(
     signal,
     keep: (pod) => pod,
     onChange: enqueue,
+    onError,
   });
+  const restarts = setInterval(enqueue, RESTART_MS);
+  signal.addEventListener("abort", () => clearInterval(restarts));
   return enqueue;
 }

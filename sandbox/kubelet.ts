@@ -1,10 +1,13 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeClient } from "../kube/client.ts";
 import { KIND } from "../kube/paths.ts";
 import { unless } from "../kube/transport.ts";
 import { Mirror } from "../kube/watch.ts";
 import { messageOf } from "../model/errors.ts";
-import type { Pod } from "../model/kubernetes.ts";
+import { type Pod, qualifiedName } from "../model/kubernetes.ts";
 import { isTerminating } from "../model/pods.ts";
+
+const RETRY_MS = 500;
 
 /** A pod with this label set to "true" runs and never turns ready, as one that fails its probe. */
 export const NEVER_READY_LABEL = "sandbox.aks-platform/never-ready";
@@ -35,13 +38,23 @@ export function runKubelet(client: KubeClient, signal: AbortSignal): void {
   const report = (error: unknown): void => {
     if (!signal.aborted) console.error(`kubelet: ${messageOf(error)}`);
   };
-  new Mirror<Pod, true>(client, KIND.pod, {
+  const tendWhileCurrent = (pod: Pod): void => {
+    // The pod may be gone, or replaced by one of the same name, by the time we act.
+    unless([404, 409, 422], tend(client, pod)).catch(async (error: unknown) => {
+      report(error);
+      // No other event may ever come for this pod.
+      await sleep(RETRY_MS);
+      const isCurrent = versions.items.get(qualifiedName(pod)) === pod.metadata.resourceVersion;
+      if (isCurrent && !signal.aborted) tendWhileCurrent(pod);
+    });
+  };
+  const versions = new Mirror<Pod, string>(client, KIND.pod, {
     signal,
     fieldSelector: "spec.nodeName!=",
     keep(pod) {
-      // The pod may be gone, or replaced by one of the same name, by the time we act.
-      unless([404, 409, 422], tend(client, pod)).catch(report);
-      return true;
+      tendWhileCurrent(pod);
+      return pod.metadata.resourceVersion ?? "";
     },
+    onError: report,
   });
 }

@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
-import { type AddressInfo, createServer, type Server as Listener } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { UserError } from "../model/errors.ts";
@@ -62,18 +61,6 @@ export function startServer(program: string, args: readonly string[], options: S
       await exited;
     },
   };
-}
-
-export async function listenOnFreePort(server: Listener): Promise<number> {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return (server.address() as AddressInfo).port;
-}
-
-export async function freePort(): Promise<number> {
-  const server = createServer();
-  const port = await listenOnFreePort(server);
-  await once(server.close(), "close");
-  return port;
 }
 
 const scratchFolders = new Set<string>();

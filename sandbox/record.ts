@@ -1,7 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { TokenAccess } from "../kube/connect.ts";
-import type { CoordinatorPorts } from "./coordinator-pod.ts";
 
 /** The files in a sandbox's folder through which its supervisor and its users find each other. */
 export const FILE = {
@@ -18,7 +17,7 @@ export const FILE = {
 export interface SandboxRecord {
   pid: number;
   access: TokenAccess;
-  coordinator: CoordinatorPorts;
+  coordinator: { webhook: number; metrics: number };
 }
 
 export function readRecord(dir: string): SandboxRecord | undefined {

@@ -6,7 +6,7 @@ import { messageOf } from "../model/errors.ts";
 import { ControlPlane } from "./control-plane.ts";
 import { runCoordinatorPod } from "./coordinator-pod.ts";
 import { runKubelet } from "./kubelet.ts";
-import { freePort } from "./process.ts";
+import { reservePort } from "./ports.ts";
 import { FILE, type SandboxRecord } from "./record.ts";
 import { writeProviderShim, writeShims } from "./shims.ts";
 
@@ -40,10 +40,11 @@ async function serveStandIns(plane: ControlPlane, webhookPort: number): Promise<
 async function start(): Promise<void> {
   const plane = await starting;
   stoppers.push(() => plane.stop());
-  const coordinator = { webhook: await freePort(), metrics: await freePort() };
+  const ports = { webhook: await reservePort(), metrics: await reservePort() };
+  const coordinator = { webhook: ports.webhook.number, metrics: ports.metrics.number };
   await Promise.all([plane.startScheduler(), plane.startControllers(), serveStandIns(plane, coordinator.webhook)]);
   runKubelet(plane.client, stopping.signal);
-  stoppers.unshift(runCoordinatorPod(plane, coordinator, stopping.signal));
+  stoppers.unshift(runCoordinatorPod(plane, ports, stopping.signal));
   await writeShims(dir, plane.tokens.deployer);
   await plane.writeKubeconfig(join(dir, FILE.kubeconfig));
   const record: SandboxRecord = { pid: process.pid, access: plane.access, coordinator };

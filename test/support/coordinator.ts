@@ -1,3 +1,4 @@
+import { execa } from "execa";
 import { connectWithToken } from "../../kube/connect.ts";
 import { KIND, ref } from "../../kube/paths.ts";
 import { waitFor } from "../../kube/wait.ts";
@@ -33,12 +34,22 @@ export async function metric(sandbox, series) {
   return Number(line?.split(" ").at(-1));
 }
 
+/** The sandbox's folder goes with the test run, so a failure has to bring its own evidence. */
+async function coordinatorEvidence({ dir, env }) {
+  const run = (program, ...args) => execa(program, args, { cwd: dir, env, reject: false, all: true });
+  const objects = await run("kubectl", "get", "deployments,pods,events", "-n", COORDINATOR.metadata.namespace);
+  const logs = await run("tail", "-n", "15", "supervisor.log", "control-plane/vpa-coordinator.log");
+  return `${objects.all}\n${logs.all}`;
+}
+
 export async function scaleCoordinator(sandbox, replicas) {
   await sandbox.client.patch(COORDINATOR, { spec: { replicas } });
   await waitFor(
     `${replicas} coordinators`,
     async () => Boolean((await fromCoordinator(sandbox, "/readyz"))?.ok) === replicas > 0,
-  );
+  ).catch(async (error) => {
+    throw new Error(`${error.message}\n${await coordinatorEvidence(sandbox)}`);
+  });
 }
 
 /** One running pod each of `count` Deployments. */
