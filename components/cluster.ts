@@ -13,8 +13,7 @@ import { clusterReplacement } from "../model/unsafe-changes.ts";
 import { inlinePool, type PoolTransform, planAgentPool } from "./agent-pool-plans.ts";
 import { managedSettings, newClusterSettings, settingsToIgnore } from "./cluster-settings.ts";
 import { refuse } from "./gate.ts";
-import { unattendedKubeconfig } from "./kubeconfig.ts";
-import type { LiveCluster } from "./live-cluster.ts";
+import { type LiveCluster, readKubeconfig } from "./live-cluster.ts";
 import { type Transform, transformed } from "./transform.ts";
 import { asRunError } from "./user-errors.ts";
 
@@ -216,12 +215,11 @@ export class Cluster extends pulumi.ComponentResource {
   }
 
   #kubeconfig(): pulumi.Output<string> {
-    const { resourceGroup, login } = this.#args.stack.cluster;
+    const { cluster } = this.#args.stack;
     // The name stays known while an update is previewed, and is unknown, so that nothing is asked, before creation.
-    const kubeconfig = pulumi.all([this.managedCluster.name, this.adminRole?.id]).apply(([resourceName]) =>
+    const kubeconfig = pulumi.all([this.managedCluster.name, this.adminRole?.id]).apply(([name]) =>
       asRunError(async () => {
-        const names = { resourceGroupName: resourceGroup, resourceName, format: "exec" };
-        const text = unattendedKubeconfig(await aks.listManagedClusterUserCredentials(names, { parent: this }), login);
+        const text = await readKubeconfig({ ...cluster, name }, { parent: this });
         if (this.adminRole && !pulumi.runtime.isDryRun()) await waitForClusterAdmin(await connectWithKubeconfig(text));
         return text;
       }),

@@ -1,5 +1,4 @@
 // Stops a preview or an update that would destroy something, before any resource is registered.
-import { listManagedClusterUserCredentials } from "@pulumi/azure-native/containerservice/index.js";
 import * as pulumi from "@pulumi/pulumi";
 import { connectWithKubeconfig } from "../kube/kubeconfig.ts";
 import { nodesOfAgentPool, workloadPodsOn } from "../kube/pool-pods.ts";
@@ -7,15 +6,18 @@ import { type AgentPoolProperties, type LivePool, TAG } from "../model/agent-poo
 import { unique } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Finding } from "../model/findings.ts";
-import { qualifiedName } from "../model/kubernetes.ts";
 import { ownerOf, type Stack } from "../model/stack.ts";
-import { plural } from "../model/text.ts";
-import { clusterReplacement, refusalText, undrainedDeletion, unsafePoolChanges } from "../model/unsafe-changes.ts";
+import {
+  clusterReplacement,
+  refusalText,
+  stillRuns,
+  undrainedDeletion,
+  unsafePoolChanges,
+} from "../model/unsafe-changes.ts";
 import { minorOf } from "../model/version.ts";
 import { agentPoolPlans, type PoolTransform } from "./agent-pool-plans.ts";
 import { usesNap } from "./cluster-settings.ts";
-import { unattendedKubeconfig } from "./kubeconfig.ts";
-import type { LiveCluster } from "./live-cluster.ts";
+import { type LiveCluster, readKubeconfig } from "./live-cluster.ts";
 import { ProgramError } from "./user-errors.ts";
 
 const refusal = (rule: string, name: string, message: string): Finding => ({ rule, severity: "error", name, message });
@@ -80,13 +82,8 @@ async function whyNotDeletable(
 ): Promise<string | undefined> {
   if (pool.tags?.[TAG.state] !== "draining") return "it is active";
   try {
-    const names = { resourceGroupName: cluster.resourceGroup, resourceName: cluster.name, format: "exec" };
-    const kubeconfig = unattendedKubeconfig(await listManagedClusterUserCredentials(names, options), cluster.login);
-    const client = await connectWithKubeconfig(kubeconfig);
-    const pods = (await workloadPodsOn(client, await nodesOfAgentPool(client, pool.name))).map(qualifiedName);
-    return pods.length > 0
-      ? `it still runs ${plural(pods.length, "pod")}, such as ${pods.slice(0, 5).join(", ")}`
-      : undefined;
+    const client = await connectWithKubeconfig(await readKubeconfig(cluster, options));
+    return stillRuns(await workloadPodsOn(client, await nodesOfAgentPool(client, pool.name)));
   } catch (error) {
     return `Kubernetes did not say whether it is empty (${messageOf(error).replaceAll("\n", " ")})`;
   }

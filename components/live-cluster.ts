@@ -1,9 +1,14 @@
 import { getClientConfig } from "@pulumi/azure-native/authorization/index.js";
-import { type GetManagedClusterResult, getManagedCluster } from "@pulumi/azure-native/containerservice/index.js";
+import {
+  type GetManagedClusterResult,
+  getManagedCluster,
+  listManagedClusterUserCredentials,
+} from "@pulumi/azure-native/containerservice/index.js";
 import type * as pulumi from "@pulumi/pulumi";
 import { clusterId, type LivePool } from "../model/agent-pool.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Stack } from "../model/stack.ts";
+import { unattendedKubeconfig } from "./kubeconfig.ts";
 
 /** What Azure has now. It decides what is created inline, imported, or refused. */
 export interface LiveCluster {
@@ -36,4 +41,12 @@ export async function readLiveCluster(
     cluster,
     pools: cluster?.agentPoolProfiles ?? [],
   };
+}
+
+export async function readKubeconfig(
+  { resourceGroup, name, login }: Stack["cluster"],
+  options?: pulumi.InvokeOptions,
+): Promise<string> {
+  const names = { resourceGroupName: resourceGroup, resourceName: name, format: "exec" };
+  return unattendedKubeconfig(await listManagedClusterUserCredentials(names, options), login);
 }

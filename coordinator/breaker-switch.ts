@@ -1,12 +1,11 @@
 import { KIND, ref } from "../kube/paths.ts";
 import { unless } from "../kube/transport.ts";
+import { SWITCHES_REF } from "../kube/vpa-refs.ts";
 import type { CoordinatorState } from "../model/coordinator-state.ts";
 import type { ConfigMap } from "../model/kubernetes.ts";
-import { isBreakerOpen, SWITCH, SWITCHES } from "../model/vpa-control.ts";
+import { BREAKER_CLOSED, isBreakerOpen, SWITCH } from "../model/vpa-control.ts";
 import { isConflict, mayClose, tripReason, withBreaker } from "./breaker.ts";
 import type { Context } from "./context.ts";
-
-const SWITCHES_REF = ref(KIND.configMap, SWITCHES.name, SWITCHES.namespace);
 
 /** Works the breaker's ConfigMap, and reports conflicts. */
 export class BreakerSwitch {
@@ -57,10 +56,9 @@ export class BreakerSwitch {
     }
     const autoOpenedAt = Date.parse(switches.data?.[SWITCH.autoOpenedAt] ?? "") || undefined;
     if (!mayClose(state, autoOpenedAt, settings.breaker, clock())) return switches;
-    const data = { [SWITCH.breaker]: "false", [SWITCH.autoOpenedAt]: null, [SWITCH.reason]: null };
     return this.#set(
       switches,
-      data,
+      BREAKER_CLOSED,
       "CircuitBreakerClosed",
       `It has been quiet for ${settings.breaker.quietMinutes} minutes.`,
     );

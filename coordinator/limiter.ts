@@ -1,5 +1,6 @@
 // Whether one eviction or resize may go ahead. Pure.
 import type { Action, CoordinatorState } from "../model/coordinator-state.ts";
+import { RESOURCES } from "../model/usage.ts";
 import type { CoordinatorSettings } from "../model/vpa-control.ts";
 import { tripReason } from "./breaker.ts";
 import { HOUR, MINUTE } from "./time.ts";
@@ -81,7 +82,7 @@ const rounds: Limit = (question) => {
 const reversal: Limit = (question) => {
   const { action, settings } = question;
   const previous = historyOf(question).findLast(({ at }) => at > action.at - HOUR);
-  const reversed = (["cpu", "memory"] as const).find((resource) => {
+  const reversed = RESOURCES.find((resource) => {
     const step = action.to[resource] - action.from[resource];
     const opposite = previous !== undefined && step * (previous.to[resource] - previous.from[resource]) < 0;
     return opposite && Math.abs(step) * 100 > action.from[resource] * settings.limits.maxReversalPercent;

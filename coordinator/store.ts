@@ -1,11 +1,8 @@
 import type { KubeClient } from "../kube/client.ts";
-import { KIND, ref } from "../kube/paths.ts";
 import { hasStatus } from "../kube/transport.ts";
+import { STATE_REF } from "../kube/vpa-refs.ts";
 import { type CoordinatorState, readCoordinatorState, STATE_KEY } from "../model/coordinator-state.ts";
 import type { ConfigMap } from "../model/kubernetes.ts";
-import { COORDINATOR_STATE } from "../model/vpa-control.ts";
-
-const STORED = ref(KIND.configMap, COORDINATOR_STATE.name, COORDINATOR_STATE.namespace);
 
 /** The coordinator's state, in a ConfigMap. A change counts only once it is stored. */
 export class Store {
@@ -26,7 +23,7 @@ export class Store {
 
   async #attempt(change: (state: CoordinatorState) => CoordinatorState): Promise<CoordinatorState> {
     if (!this.#known) {
-      const stored = await this.#client.get<ConfigMap>(STORED);
+      const stored = await this.#client.get<ConfigMap>(STATE_REF);
       this.#known = { state: readCoordinatorState(stored), resourceVersion: stored?.metadata.resourceVersion };
     }
     const { state: before, resourceVersion } = this.#known;
@@ -35,7 +32,7 @@ export class Store {
     this.#known = undefined;
     try {
       const patch = { metadata: { resourceVersion }, data: { [STATE_KEY]: JSON.stringify(state) } };
-      this.#known = { state, resourceVersion: (await this.#client.patch(STORED, patch)).metadata.resourceVersion };
+      this.#known = { state, resourceVersion: (await this.#client.patch(STATE_REF, patch)).metadata.resourceVersion };
       return state;
     } catch (error) {
       if (hasStatus(error, 409)) return this.#attempt(change);

@@ -1,4 +1,5 @@
 import type { Resources } from "./allocatable.ts";
+import { groupBy } from "./collections.ts";
 import type { KubeObject, Node, Pod, PodSpec } from "./kubernetes.ts";
 import { parseMillicores, parseUnits } from "./quantity.ts";
 
@@ -23,6 +24,10 @@ export function workloadOf(pod: Pod): Workload {
 
 export function workloadKey({ namespace, kind, name }: Workload): string {
   return `${namespace}/${kind}/${name}`;
+}
+
+export function podsByWorkload(pods: Iterable<Pod>): Map<string, Pod[]> {
+  return groupBy(pods, (pod) => workloadKey(workloadOf(pod)));
 }
 
 export const isFinished = (pod: Pod): boolean => pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";

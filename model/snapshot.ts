@@ -9,6 +9,7 @@ import {
   type Pod,
   qualifiedName,
 } from "./kubernetes.ts";
+import { poolNameOf } from "./node-pool.ts";
 import type { Vpa } from "./vpa.ts";
 
 export interface Claim extends KubeObject {
@@ -121,6 +122,15 @@ export class Snapshot {
   podsOn(node: string | undefined): readonly Pod[] {
     this.#podsByNode ??= groupBy(this.all("Pod"), (pod) => pod.spec.nodeName || undefined);
     return this.#podsByNode.get(node) ?? [];
+  }
+
+  podsOnAll(nodes: readonly Node[]): Pod[] {
+    return nodes.flatMap((node) => this.podsOn(node.metadata.name));
+  }
+
+  /** By the pool's name, never by its label. */
+  nodesOfPool(name: string): Node[] {
+    return this.all("Node").filter((node) => poolNameOf(node) === name);
   }
 
   namespaceLabels(name: string | undefined): Labels {

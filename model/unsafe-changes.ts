@@ -1,6 +1,9 @@
 // Changes that would destroy a pool or the cluster, or that Azure would refuse. The program's gate and `plan` share them.
+
 import type { AgentPoolProperties } from "./agent-pool.ts";
 import type { Finding } from "./findings.ts";
+import { type Pod, qualifiedName } from "./kubernetes.ts";
+import { plural } from "./text.ts";
 
 type Property = keyof AgentPoolProperties;
 
@@ -51,6 +54,12 @@ export function clusterReplacement(name: string, change: string): Finding {
   const safeWay = "Undo it. To move, create a second stack, migrate the workloads, and then destroy this one.";
   const message = `Changing ${change} would delete the cluster and then create it again. ${safeWay}`;
   return { rule: "cluster-replaced", severity: "error", name, message };
+}
+
+/** A `why` for `undrainedDeletion`, unless there are no pods. */
+export function stillRuns(pods: readonly Pod[]): string | undefined {
+  if (pods.length === 0) return undefined;
+  return `it still runs ${plural(pods.length, "pod")}, such as ${pods.slice(0, 5).map(qualifiedName).join(", ")}`;
 }
 
 export function undrainedDeletion(name: string, why: string): Finding {

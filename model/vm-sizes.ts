@@ -1,3 +1,4 @@
+import { nearest } from "./text.ts";
 import { VM_SERIES } from "./vm-series.ts";
 
 export interface VmSize {
@@ -29,8 +30,17 @@ export const KNOWN_VM_SIZES: readonly VmSize[] = Object.entries(VM_SERIES).flatM
   names.split(" ").flatMap((series) => sizes.split(" ").map((figures) => sizeOf(series, figures))),
 );
 
+const BY_LOWER_CASE = new Map(KNOWN_VM_SIZES.map((size) => [size.name.toLowerCase(), size]));
+
 /** Azure ignores case in size names, so we do too, and answer with the usual spelling. */
 export function findVmSize(name: string, described: DescribedSizes = {}): VmSize | undefined {
   const own = Object.entries(described).map(([key, size]) => ({ name: key, ...size }));
-  return [...own, ...KNOWN_VM_SIZES].find((size) => size.name.toLowerCase() === name.toLowerCase());
+  return own.find((size) => size.name.toLowerCase() === name.toLowerCase()) ?? BY_LOWER_CASE.get(name.toLowerCase());
+}
+
+export function nearestVmSize(name: string): string | undefined {
+  return nearest(
+    name,
+    KNOWN_VM_SIZES.map((size) => size.name),
+  );
 }

@@ -15,6 +15,9 @@ export const SWITCH = {
   rollback: "rollbackLevel",
 } as const;
 
+/** The patch that closes the breaker. `null` removes a key. */
+export const BREAKER_CLOSED = { [SWITCH.breaker]: "false", [SWITCH.autoOpenedAt]: null, [SWITCH.reason]: null };
+
 export function isBreakerOpen(switches: ConfigMap | undefined): boolean {
   return switches?.data?.[SWITCH.breaker]?.trim().toLowerCase() === "true";
 }

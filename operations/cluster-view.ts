@@ -1,7 +1,9 @@
 import { groupBy, sortBy } from "../model/collections.ts";
-import type { Node } from "../model/kubernetes.ts";
+import type { Node, Pod } from "../model/kubernetes.ts";
 import { poolLabelOf, poolNameOf } from "../model/node-pool.ts";
 import type { Pool } from "../model/pool.ts";
+import { namingKeys } from "../model/pool-keys.ts";
+import { asksFor } from "../model/selectors.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import type { Stack } from "../model/stack.ts";
 import { DEFAULT_POOL_LABEL, LABEL } from "../model/well-known.ts";
@@ -13,10 +15,12 @@ export class ClusterView {
   readonly poolLabel: string;
   /** By label, in order. */
   readonly nodesByPool: Map<string, Node[]>;
+  readonly #namingKeys: string[];
 
   constructor(snapshot: Snapshot, stack?: Stack, poolLabel?: string) {
     [this.snapshot, this.stack] = [snapshot, stack];
     this.poolLabel = poolLabel ?? stack?.poolLabel ?? DEFAULT_POOL_LABEL;
+    this.#namingKeys = namingKeys(this.poolLabel);
     this.nodesByPool = new Map(
       sortBy(
         groupBy(snapshot.all("Node"), (node) => this.labelOf(node)),
@@ -34,6 +38,11 @@ export class ClusterView {
     return (
       node.metadata.labels?.[this.poolLabel] || this.declaredPool(node)?.label || poolLabelOf(node, this.poolLabel)
     );
+  }
+
+  /** Whether what the pod says about pools leaves this node's pool open. */
+  asksForPoolOf(pod: Pod, node: Node): boolean {
+    return asksFor(pod.spec, node.metadata.labels, (key) => this.#namingKeys.includes(key));
   }
 
   isSystem(node: Node): boolean {

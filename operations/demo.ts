@@ -5,7 +5,7 @@ import { waitFor } from "../kube/wait.ts";
 import { groupBy, sortBy, unique } from "../model/collections.ts";
 import { zoneOf } from "../model/hosts.ts";
 import type { KubeObject, Pod } from "../model/kubernetes.ts";
-import { isReady, unschedulableReason, workloadKey, workloadOf } from "../model/pods.ts";
+import { isReady, podsByWorkload, unschedulableReason, workloadOf } from "../model/pods.ts";
 import { plural } from "../model/text.ts";
 import { deploy } from "../sandbox/deploy.ts";
 import { packageFile } from "../sandbox/package-files.ts";
@@ -36,10 +36,7 @@ function landings(
   view: ClusterView,
   pods: readonly Pod[],
 ): { workload: string; pods: number; pools: string[]; zones: Record<string, number> }[] {
-  return sortBy(
-    groupBy(pods, (pod) => workloadKey(workloadOf(pod))),
-    ([key]) => key,
-  ).map(([workload, own]) => {
+  return sortBy(podsByWorkload(pods), ([key]) => key).map(([workload, own]) => {
     const nodes = own.flatMap((pod) => view.snapshot.find("Node", pod.spec.nodeName) ?? []);
     const zones = sortBy(
       groupBy(nodes, (node) => zoneOf({ node })),

@@ -2,12 +2,11 @@ import { dirname } from "node:path";
 import { execa } from "execa";
 import type { KubeClient } from "../kube/client.ts";
 import { takeSnapshot } from "../kube/dump.ts";
-import { KIND, ref } from "../kube/paths.ts";
 import { groupBy } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
 import type { Finding } from "../model/findings.ts";
 import { isPassing } from "../model/hosts.ts";
-import type { ConfigMap, Node } from "../model/kubernetes.ts";
+import type { Node } from "../model/kubernetes.ts";
 import { NO_POOL, poolNameOf } from "../model/node-pool.ts";
 import type { Pool } from "../model/pool.ts";
 import type { Snapshot } from "../model/snapshot.ts";
@@ -26,6 +25,7 @@ import { describeProperties, type Preview, parsePreview, withoutIds } from "./pu
 import { finding, hasErrors, type Result, result } from "./result.ts";
 import type { StackFile } from "./stack-file.ts";
 import { expiredExceptionFindings } from "./validate.ts";
+import { readSwitches } from "./vpa/switches.ts";
 
 const REPAIR = "Run `pulumi up --refresh`";
 
@@ -112,7 +112,7 @@ async function foreignEdits(client: KubeClient, stack: Stack): Promise<Finding[]
 }
 
 export async function drift(client: KubeClient, { stack }: StackFile, preview: Preview): Promise<Result> {
-  const switches = await client.get<ConfigMap>(ref(KIND.configMap, SWITCHES.name, SWITCHES.namespace));
+  const switches = await readSwitches(client);
   const findings = [
     ...previewFindings(preview),
     ...clusterFindings(stack, await takeSnapshot(client, ["Node", "Namespace"])),

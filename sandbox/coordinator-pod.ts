@@ -16,6 +16,8 @@ import { type Server, startServer } from "./process.ts";
 
 const RESTART_MS = 1000;
 
+export const COORDINATOR_PODS = { namespace: STACK_NAMESPACE, labelSelector: `app.kubernetes.io/name=${COORDINATOR}` };
+
 export type CoordinatorPorts = Record<"webhook" | "metrics", ReservedPort>;
 
 async function writeFiles(folder: string, files: Record<string, string | Buffer>): Promise<void> {
@@ -85,9 +87,8 @@ export function runCoordinatorPod(
     queue = queue.then(reconcile).catch(onError);
     return queue;
   };
-  const scope = { namespace: STACK_NAMESPACE, labelSelector: `app.kubernetes.io/name=${COORDINATOR}` };
   const pods = new Mirror<Pod, Pod>(plane.client, KIND.pod, {
-    ...scope,
+    ...COORDINATOR_PODS,
     signal,
     keep: (pod) => pod,
     onChange: enqueue,

@@ -7,9 +7,9 @@ import type { Pod } from "../model/kubernetes.ts";
 import { isReady, unschedulableReason } from "../model/pods.ts";
 import type { Pool } from "../model/pool.ts";
 import type { Stack } from "../model/stack.ts";
-import { COORDINATOR } from "../model/vpa-control.ts";
-import { PROJECT, STACK_NAMESPACE } from "../model/well-known.ts";
+import { PROJECT } from "../model/well-known.ts";
 import { waitForAdmission } from "./admission.ts";
+import { COORDINATOR_PODS } from "./coordinator-pod.ts";
 import { copyStackText, follow } from "./project.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { Aks, grantDeployer } from "./standins/aks.ts";
@@ -72,9 +72,8 @@ async function seedDrainingPools({ dir, client }: Sandbox, stack: Stack): Promis
 }
 
 async function waitForCoordinator({ client, record }: Sandbox): Promise<void> {
-  const scope = { namespace: STACK_NAMESPACE, labelSelector: `app.kubernetes.io/name=${COORDINATOR}` };
   await waitFor("the coordinator to be ready (see control-plane/vpa-coordinator.log in the sandbox)", async () => {
-    const pods = await client.list<Pod>(KIND.pod, scope);
+    const pods = await client.list<Pod>(KIND.pod, COORDINATOR_PODS);
     // A stack may leave it no room, which is for `report` to say.
     if (pods.length > 0 && pods.every((pod) => unschedulableReason(pod))) return true;
     const answer = await fetch(`http://127.0.0.1:${record.coordinator.metrics}/readyz`).catch(() => undefined);

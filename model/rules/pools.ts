@@ -4,9 +4,8 @@ import { ownLabels, type Pool, type PoolEntry } from "../pool.ts";
 import { error, type Path, type Problem, warning } from "../problems.ts";
 import type { Stack } from "../stack.ts";
 import { formatTaint, includesTaint, isHard, SPOT_TAINT, SYSTEM_TAINT } from "../taints.ts";
-import { nearest } from "../text.ts";
 import { compareVersions, minorOf } from "../version.ts";
-import { findVmSize, KNOWN_VM_SIZES } from "../vm-sizes.ts";
+import { findVmSize, nearestVmSize } from "../vm-sizes.ts";
 
 interface Subject {
   stack: Stack;
@@ -31,10 +30,7 @@ const identity: Rule = function* ({ stack, pool, entry, at }) {
     yield error(at(), pool.name, rule, "Shorten the name, and put the long form in `label`");
   }
   if (!findVmSize(entry.vmSize, stack.vmSizes)) {
-    const similar = nearest(
-      entry.vmSize,
-      KNOWN_VM_SIZES.map(({ name }) => name),
-    );
+    const similar = nearestVmSize(entry.vmSize);
     const remedy = `Did you mean ${similar}? If not, give its cpu and memoryGiB under aks-platform:vmSizes`;
     yield error(at("vmSize"), entry.vmSize, "is not a VM size that we know", remedy);
   }

@@ -4,6 +4,7 @@ import { error, type Problem, warning } from "../problems.ts";
 import { parseMillicores } from "../quantity.ts";
 import { NAMESPACE_NAME } from "../schema/scalars.ts";
 import { napPools, type Stack } from "../stack.ts";
+import { RESOURCES } from "../usage.ts";
 import { compareVersions, hasNativeMutation, minorOf } from "../version.ts";
 import { EXEMPT_NAMESPACES, LABEL } from "../well-known.ts";
 import { isReservedLabel } from "./pools.ts";
@@ -119,7 +120,7 @@ function* labelKeys({ poolLabel, policy: { spread } }: Stack): Iterable<Problem>
 
 function* vpaTiers({ vpa }: Stack): Iterable<Problem> {
   for (const [name, { floor, ceiling }] of Object.entries(vpa?.tiers ?? {})) {
-    for (const resource of ["cpu", "memory"] as const) {
+    for (const resource of RESOURCES) {
       if (parseMillicores(floor[resource]) <= parseMillicores(ceiling[resource])) continue;
       const rule = `is above the ceiling, ${ceiling[resource]}`;
       yield error(

@@ -1,7 +1,7 @@
 // Which requests can be cut, and in what steps. Pure.
 import { groupBy } from "../../model/collections.ts";
 import type { Pod } from "../../model/kubernetes.ts";
-import { containerRequest, type Workload, workloadKey, workloadOf } from "../../model/pods.ts";
+import { containerRequest, podsByWorkload, type Workload, workloadKey, workloadOf } from "../../model/pods.ts";
 import { cpuQuantity, MIB, memoryQuantity } from "../../model/quantity.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { Resource } from "../../model/usage.ts";
@@ -100,7 +100,7 @@ export function possibleCuts(
   resource: Resource,
   marginPercent: number,
 ): Cut[] {
-  const workloads = [...groupBy(pods, (pod) => workloadKey(workloadOf(pod))).values()];
+  const workloads = [...podsByWorkload(pods).values()];
   const isStateful = (own: Pod[]): boolean =>
     own.some((pod) => workloadOf(pod).kind === "StatefulSet" || claimsOf(pod).length > 0);
   const ordered = (stateful: boolean): Cut[] =>

@@ -8,13 +8,11 @@ import type { Pod } from "../../model/kubernetes.ts";
 import { entryFor, homePools } from "../../model/namespaces.ts";
 import { poolNameOf } from "../../model/node-pool.ts";
 import { dependsOnOtherPods, needsPlace } from "../../model/pods.ts";
-import { namingKeys } from "../../model/pool-keys.ts";
 import { cpuQuantity, memoryQuantity, parseUnits } from "../../model/quantity.ts";
-import { asksFor, requiredTerms } from "../../model/selectors.ts";
+import { requiredTerms } from "../../model/selectors.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
-import { nearest } from "../../model/text.ts";
 import { allocatableOf } from "../../model/usage.ts";
-import { findVmSize, KNOWN_VM_SIZES } from "../../model/vm-sizes.ts";
+import { findVmSize, nearestVmSize } from "../../model/vm-sizes.ts";
 import { claimsOf } from "../../model/volumes.ts";
 import { GPU_RESOURCE, LABEL } from "../../model/well-known.ts";
 import type { ClusterView } from "../cluster-view.ts";
@@ -64,10 +62,7 @@ function withHardware({ stack }: ClusterView, host: Host, hardware: Hardware): H
     sizeNamed(hardware.vmSize ?? metadata.labels?.[LABEL.instanceType]),
   ];
   if (hardware.vmSize && !vmSize) {
-    const similar = nearest(
-      hardware.vmSize,
-      KNOWN_VM_SIZES.map(({ name }) => name),
-    );
+    const similar = nearestVmSize(hardware.vmSize);
     throw new UserError(
       `${hardware.vmSize} is not a VM size that we know. Did you mean ${similar}? If not, describe it under aks-platform:vmSizes.`,
     );
@@ -107,12 +102,9 @@ function withHardware({ stack }: ClusterView, host: Host, hardware: Hardware): H
 /** A Pending pod waits for this pool if no other would take it, or if its namespace sends it here. */
 function waitsFor(view: ClusterView, label: string, hosts: readonly Host[], pod: Pod): boolean {
   const { snapshot, stack } = view;
-  const naming = namingKeys(view.poolLabel);
-  const names = (labels: Record<string, string> | undefined): boolean =>
-    asksFor(pod.spec, labels, (key) => naming.includes(key));
-  if (!hosts.some(({ node }) => names(node.metadata.labels))) return false;
+  if (!hosts.some(({ node }) => view.asksForPoolOf(pod, node))) return false;
   const elsewhere = [...view.nodesByPool].flatMap(([other, nodes]) =>
-    other === label ? [] : nodes.filter((node) => names(node.metadata.labels)),
+    other === label ? [] : nodes.filter((node) => view.asksForPoolOf(pod, node)),
   );
   if (elsewhere.length === 0) return true;
   if (!hosts.some(({ node }) => accepts(node, pod))) return false;
@@ -121,7 +113,7 @@ function waitsFor(view: ClusterView, label: string, hosts: readonly Host[], pod:
   return home === label || !elsewhere.some((node) => accepts(node, pod));
 }
 
-function isTiedToNode(snapshot: Snapshot, pod: Pod): boolean {
+function namesItsNode(snapshot: Snapshot, pod: Pod): boolean {
   const volumeOf = (claim: string) =>
     snapshot.find(
       "PersistentVolume",
@@ -138,9 +130,7 @@ function isTiedToNode(snapshot: Snapshot, pod: Pod): boolean {
 export function poolQuestion(view: ClusterView, label: string, hardware: Hardware = {}): PoolQuestion {
   const { snapshot } = view;
   const current = modelHosts(view, label);
-  const running = (view.nodesByPool.get(label) ?? [])
-    .flatMap((node) => snapshot.podsOn(node.metadata.name))
-    .filter(needsPlace);
+  const running = snapshot.podsOnAll(view.nodesByPool.get(label) ?? []).filter(needsPlace);
   const pods = [
     ...running,
     ...snapshot.podsOn(undefined).filter((pod) => needsPlace(pod) && waitsFor(view, label, current, pod)),
@@ -152,7 +142,7 @@ export function poolQuestion(view: ClusterView, label: string, hardware: Hardwar
   return {
     pods,
     current,
-    irreplaceable: new Set(running.filter((pod) => isTiedToNode(snapshot, pod)).map(({ spec }) => spec.nodeName ?? "")),
+    irreplaceable: new Set(running.filter((pod) => namesItsNode(snapshot, pod)).map(({ spec }) => spec.nodeName ?? "")),
     proposed: changes ? current.map((host) => withHardware(view, host, hardware)) : current,
     others: {
       hosts: otherNodes.map((node) => ({
@@ -160,7 +150,7 @@ export function poolQuestion(view: ClusterView, label: string, hardware: Hardwar
         daemons: [],
         volumeLimits: {},
       })),
-      staying: otherNodes.flatMap((node) => snapshot.podsOn(node.metadata.name)).filter(needsPlace),
+      staying: snapshot.podsOnAll(otherNodes).filter(needsPlace),
     },
   };
 }

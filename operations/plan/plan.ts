@@ -1,11 +1,9 @@
 import { groupBy } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
-import { qualifiedName } from "../../model/kubernetes.ts";
-import { poolNameOf } from "../../model/node-pool.ts";
 import { isMovable } from "../../model/pods.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { plural } from "../../model/text.ts";
-import { undrainedDeletion } from "../../model/unsafe-changes.ts";
+import { stillRuns, undrainedDeletion } from "../../model/unsafe-changes.ts";
 import { shownHeadroom } from "../../model/usage.ts";
 import { rehearsalGaps } from "../capacity/budget-findings.ts";
 import { describeProperties, type Preview, withoutIds } from "../pulumi-preview.ts";
@@ -27,14 +25,8 @@ export interface PlanInputs {
 function stillOccupied(snapshot: Snapshot, base: Side, head: Side): Finding[] {
   const removed = base.layouts.filter(({ name }) => !head.layouts.some((kept) => kept.name === name));
   return removed.flatMap(({ name }) => {
-    const nodes = snapshot.all("Node").filter((node) => poolNameOf(node) === name);
-    const pods = nodes
-      .flatMap((node) => snapshot.podsOn(node.metadata.name))
-      .filter(isMovable)
-      .map(qualifiedName);
-    return pods.length > 0
-      ? [undrainedDeletion(name, `it still runs ${plural(pods.length, "pod")}, such as ${pods.slice(0, 5).join(", ")}`)]
-      : [];
+    const why = stillRuns(snapshot.podsOnAll(snapshot.nodesOfPool(name)).filter(isMovable));
+    return why ? [undrainedDeletion(name, why)] : [];
   });
 }
 

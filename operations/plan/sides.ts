@@ -20,7 +20,7 @@ export interface Side {
 /** A draining pool keeps the nodes that it has, which may be none. */
 export function sideOf(stack: Stack, snapshot: Snapshot): Side {
   const layouts = stack.pools.map((pool) => {
-    const live = snapshot.all("Node").filter((node) => poolNameOf(node) === pool.name).length;
+    const live = snapshot.nodesOfPool(pool.name).length;
     return pool.state === "draining" ? { ...pool, min: live, max: live } : pool;
   });
   return { stack, layouts };

@@ -1,7 +1,6 @@
 import type { Resources } from "../../model/allocatable.ts";
-import { groupBy } from "../../model/collections.ts";
 import type { Pod } from "../../model/kubernetes.ts";
-import { isMovable, podRequests, type Workload, workloadKey, workloadOf } from "../../model/pods.ts";
+import { isMovable, podRequests, podsByWorkload, type Workload, workloadKey, workloadOf } from "../../model/pods.ts";
 import { shown, total } from "../../model/usage.ts";
 
 export interface Consumer extends Workload, Resources {
@@ -10,8 +9,8 @@ export interface Consumer extends Workload, Resources {
 
 /** The workloads that request the most CPU, then memory. */
 export function topConsumers(pods: readonly Pod[], count: number): Consumer[] {
-  const workloads = [...groupBy(pods.filter(isMovable), (pod) => workloadKey(workloadOf(pod))).values()].flatMap(
-    (own) => (own[0] ? [{ ...workloadOf(own[0]), pods: own.length, ...total(own.map(podRequests)) }] : []),
+  const workloads = [...podsByWorkload(pods.filter(isMovable)).values()].flatMap((own) =>
+    own[0] ? [{ ...workloadOf(own[0]), pods: own.length, ...total(own.map(podRequests)) }] : [],
   );
   return workloads.sort((a, b) => b.cpu - a.cpu || b.memory - a.memory).slice(0, count);
 }

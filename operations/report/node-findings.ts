@@ -1,6 +1,6 @@
 import type { Finding } from "../../model/findings.ts";
 import type { Node } from "../../model/kubernetes.ts";
-import { formatTaint, includesTaint, SYSTEM_TAINT } from "../../model/taints.ts";
+import { formatTaint, includesTaint, isHard, SYSTEM_TAINT } from "../../model/taints.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import { finding } from "../result.ts";
 
@@ -17,9 +17,7 @@ function missingTaint(view: ClusterView, node: Node): Finding[] {
       ),
     ];
   }
-  const isGuarded = node.spec?.taints?.some(
-    ({ key, effect }) => key === SYSTEM_TAINT.key && effect !== "PreferNoSchedule",
-  );
+  const isGuarded = node.spec?.taints?.some((taint) => taint.key === SYSTEM_TAINT.key && isHard(taint));
   if (!view.isSystem(node) || isGuarded || pool?.state === "draining") return [];
   return [
     finding(

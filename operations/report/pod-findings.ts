@@ -4,8 +4,6 @@ import type { Finding } from "../../model/findings.ts";
 import type { Node, Pod } from "../../model/kubernetes.ts";
 import { allowedPools, entryFor, poolsByWorkloadType } from "../../model/namespaces.ts";
 import { isFinished, isMovable, isTerminating, unschedulableReason } from "../../model/pods.ts";
-import { namingKeys } from "../../model/pool-keys.ts";
-import { asksFor } from "../../model/selectors.ts";
 import { platformLabel, type Stack } from "../../model/stack.ts";
 import { EXEMPT_NAMESPACES, SYSTEM_NAMESPACES } from "../../model/well-known.ts";
 import type { ClusterView } from "../cluster-view.ts";
@@ -47,9 +45,8 @@ function waitingReason({ status }: Pod): string {
 
 export function podFindings(view: ClusterView): Finding[] {
   const trespass = trespassCheck(view);
-  const naming = namingKeys(view.poolLabel);
   const misplaced = (pod: Pod, node: Node): Finding[] => {
-    const asked = asksFor(pod.spec, node.metadata.labels, (key) => naming.includes(key));
+    const asked = view.asksForPoolOf(pod, node);
     const why = asked ? trespass(pod, node) : "it asked for another pool";
     if (!why) return [];
     const fix = "Give it the right pool and restart it";

@@ -19,7 +19,7 @@ interface Share extends Usage {
 }
 
 function shareOf({ snapshot }: ClusterView, name: string, nodes: readonly Node[]): Share {
-  const pods = nodes.flatMap((node) => snapshot.podsOn(node.metadata.name));
+  const pods = snapshot.podsOnAll(nodes);
   const daemons = usageOf([], pods.filter(belongsToNode));
   return {
     name,
@@ -71,10 +71,7 @@ export function report(view: ClusterView): Result {
   const pools = [...view.nodesByPool].map(([label, own]) => ({
     ...shareOf(view, label, own),
     nodes: own.length,
-    topConsumers: topConsumers(
-      own.flatMap((node) => snapshot.podsOn(node.metadata.name)),
-      10,
-    ),
+    topConsumers: topConsumers(snapshot.podsOnAll(own), 10),
   }));
   const consumers = pools.flatMap((pool) => pool.topConsumers.map((consumer) => ({ pool: pool.name, consumer })));
   const consumerRows = (shownOnes: typeof consumers): string[][] =>

@@ -3,7 +3,7 @@ import type { Finding } from "../../model/findings.ts";
 import { isUsable, zoneOf } from "../../model/hosts.ts";
 import type { Node, Pod } from "../../model/kubernetes.ts";
 import { entryFor } from "../../model/namespaces.ts";
-import { isMovable, isReady, isTerminating, workloadKey, workloadOf } from "../../model/pods.ts";
+import { isMovable, isReady, isTerminating, podsByWorkload, workloadOf } from "../../model/pods.ts";
 import { asksFor } from "../../model/selectors.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { platformLabel } from "../../model/stack.ts";
@@ -77,7 +77,7 @@ function singleReplica(view: ClusterView, pod: Pod, node: Node): Finding[] {
 export function workloadFindings(view: ClusterView): Finding[] {
   const samples = zoneSamples(view);
   const pods = view.snapshot.all("Pod").filter((pod) => isMovable(pod) && !isTerminating(pod));
-  return [...groupBy(pods, (pod) => workloadKey(workloadOf(pod))).values()].flatMap((replicas) => {
+  return [...podsByWorkload(pods).values()].flatMap((replicas) => {
     const nodes = replicas.flatMap((pod) => view.snapshot.find("Node", pod.spec.nodeName) ?? []);
     const [[pod], [node]] = [replicas, nodes];
     if (!pod || !node) return [];

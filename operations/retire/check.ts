@@ -4,8 +4,6 @@ import { hostName, hostOf } from "../../model/hosts.ts";
 import { type Pod, qualifiedName } from "../../model/kubernetes.ts";
 import { needsPlace, workloadOf } from "../../model/pods.ts";
 import type { Pool } from "../../model/pool.ts";
-import { namingKeys } from "../../model/pool-keys.ts";
-import { asksFor } from "../../model/selectors.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { Stack } from "../../model/stack.ts";
 import { plural } from "../../model/text.ts";
@@ -17,7 +15,7 @@ import { trespassCheck } from "../report/pod-findings.ts";
 import { COREDNS_NOT_CHECKED, coreDnsFindings } from "../report/workload-findings.ts";
 import { finding, hasErrors, type Progress, type Result, result } from "../result.ts";
 import { requireEssentials, requireWholeCluster } from "../snapshot.ts";
-import { cordonFindings, evictionFindings, nodesOfPool, replacementFindings } from "./preconditions.ts";
+import { cordonFindings, evictionFindings, replacementFindings } from "./preconditions.ts";
 
 export interface RetireOptions {
   deleteLocalData?: boolean;
@@ -46,11 +44,8 @@ function destinationFindings(
   refusals: Map<Pod, string>,
 ): Finding[] {
   const trespass = trespassCheck(view);
-  const naming = namingKeys(view.poolLabel);
   const isPinned = (pod: Pod): boolean => {
-    const named = view.snapshot
-      .all("Node")
-      .filter((node) => asksFor(pod.spec, node.metadata.labels, (key) => naming.includes(key)));
+    const named = view.snapshot.all("Node").filter((node) => view.asksForPoolOf(pod, node));
     return named.length < view.snapshot.all("Node").length && named.every((node) => view.labelOf(node) === pool.label);
   };
   return pods.flatMap((pod) => {
@@ -92,7 +87,7 @@ async function rehearseWithout(
   pods: Pod[],
 ): Promise<{ outcome: Consequences; refusals: Map<Pod, string>; replacements: Pod[] }> {
   const { snapshot } = view;
-  const leaving = new Set(nodesOfPool(snapshot, pool.name));
+  const leaving = new Set(snapshot.nodesOfPool(pool.name));
   const hosts = snapshot
     .all("Node")
     .filter((node) => !leaving.has(node))
@@ -123,8 +118,8 @@ export async function checkRetirement(
   requireEssentials(snapshot);
   requireWholeCluster(snapshot, stack.pools);
   const view = new ClusterView(snapshot, stack);
-  const nodes = nodesOfPool(snapshot, pool.name);
-  const pods = nodes.flatMap((node) => snapshot.podsOn(node.metadata.name)).filter(needsPlace);
+  const nodes = snapshot.nodesOfPool(pool.name);
+  const pods = snapshot.podsOnAll(nodes).filter(needsPlace);
   if (pods.length > 0) progress(`Rehearsing ${plural(pods.length, "pod")} without pool ${pool.name}`);
   const rehearsed = pods.length > 0 ? await rehearseWithout(view, stack, pool, pods) : undefined;
   const coreDns = coreDnsFindings(snapshot);

@@ -2,7 +2,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { takeSnapshot } from "../../kube/dump.ts";
 import { nodesOfAgentPool, workloadPodsOn } from "../../kube/pool-pods.ts";
 import { WaitTimeout, waitFor } from "../../kube/wait.ts";
-import type { Node } from "../../model/kubernetes.ts";
+import { type Node, qualifiedName } from "../../model/kubernetes.ts";
 import type { Pool } from "../../model/pool.ts";
 import type { Stack } from "../../model/stack.ts";
 import { plural } from "../../model/text.ts";
@@ -75,7 +75,7 @@ async function emptyNodes(
   const [returned] = await workloadPodsOn(client, nodes);
   if (returned)
     throw new Regression(
-      `Pod ${returned.metadata.namespace}/${returned.metadata.name} came back to the pool despite the cordon. Narrow its tolerations.`,
+      `Pod ${qualifiedName(returned)} came back to the pool despite the cordon. Narrow its tolerations.`,
     );
   return evicted;
 }

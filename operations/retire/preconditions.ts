@@ -3,7 +3,6 @@ import { type BudgetCover, budgetsOver } from "../../model/budgets.ts";
 import type { Finding } from "../../model/findings.ts";
 import { accepts, daemonSetPods, isUsable } from "../../model/hosts.ts";
 import type { Node, Pod } from "../../model/kubernetes.ts";
-import { poolNameOf } from "../../model/node-pool.ts";
 import { isReady, isRecreated, workloadKey, workloadOf } from "../../model/pods.ts";
 import type { Pool } from "../../model/pool.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
@@ -14,9 +13,6 @@ import { plural } from "../../model/text.ts";
 import { LABEL, SAFE_TO_EVICT, SYSTEM_NAMESPACES } from "../../model/well-known.ts";
 import { budgetFindings } from "../capacity/budget-findings.ts";
 import { finding } from "../result.ts";
-
-export const nodesOfPool = (snapshot: Snapshot, name: string): Node[] =>
-  snapshot.all("Node").filter((node) => poolNameOf(node) === name);
 
 function replacementNodeFindings(
   stack: Stack,
@@ -57,7 +53,7 @@ export function replacementFindings(stack: Stack, snapshot: Snapshot, retiring: 
     (pool) => pool.role === "system" && pool.state === "active" && pool !== retiring,
   );
   const judged = candidates.map((pool) => {
-    const usable = nodesOfPool(snapshot, pool.name).filter((node) => isUsable({ node }));
+    const usable = snapshot.nodesOfPool(pool.name).filter((node) => isUsable({ node }));
     const wanted = stack.cluster.minSystemNodes;
     const tooFew = `It has ${plural(usable.length, "ready node")} and needs ${wanted}. Run \`pulumi up\`, or repair its nodes.`;
     return [

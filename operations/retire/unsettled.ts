@@ -1,6 +1,14 @@
-import { groupBy, unique } from "../../model/collections.ts";
+import { unique } from "../../model/collections.ts";
 import type { Node } from "../../model/kubernetes.ts";
-import { isMovable, isReady, isTerminating, needsPlace, workloadKey, workloadOf } from "../../model/pods.ts";
+import {
+  isMovable,
+  isReady,
+  isTerminating,
+  needsPlace,
+  podsByWorkload,
+  workloadKey,
+  workloadOf,
+} from "../../model/pods.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { exhaustedBudgets } from "./preconditions.ts";
 
@@ -13,8 +21,8 @@ function wantedReadyOn({ metadata }: Node): [workload: string, ready: number][] 
 
 /** What an earlier drain of these nodes has left in motion. */
 export function unsettledWorkloads(snapshot: Snapshot, nodes: readonly Node[]): string[] {
-  const remaining = nodes.flatMap((node) => snapshot.podsOn(node.metadata.name)).filter(isMovable);
-  const existing = groupBy(snapshot.all("Pod").filter(needsPlace), (pod) => workloadKey(workloadOf(pod)));
+  const remaining = snapshot.podsOnAll(nodes).filter(isMovable);
+  const existing = podsByWorkload(snapshot.all("Pod").filter(needsPlace));
   const short = nodes.flatMap(wantedReadyOn).filter(([workload, wanted]) => {
     const [namespace, kind, name] = workload.split("/");
     const pods = existing.get(workload) ?? [];

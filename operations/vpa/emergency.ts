@@ -11,7 +11,7 @@ import type { Finding } from "../../model/findings.ts";
 import { qualifiedName } from "../../model/kubernetes.ts";
 import { plural, shellWord } from "../../model/text.ts";
 import type { Vpa } from "../../model/vpa.ts";
-import { MODE_BEFORE_ROLLBACK, NO_MODE, SWITCH } from "../../model/vpa-control.ts";
+import { BREAKER_CLOSED, MODE_BEFORE_ROLLBACK, NO_MODE, SWITCH } from "../../model/vpa-control.ts";
 import { writeWhole } from "../files.ts";
 import { finding, type Result, result } from "../result.ts";
 import { listVpas, openBreaker, readSwitches, setSwitches } from "./switches.ts";
@@ -80,7 +80,7 @@ export async function pause(client: KubeClient): Promise<Result> {
 
 export async function resume(client: KubeClient): Promise<Result> {
   const wasRemoved = (await readSwitches(client))?.data?.[SWITCH.rollback] === "3";
-  await setSwitches(client, { [SWITCH.breaker]: "false", [SWITCH.autoOpenedAt]: null, [SWITCH.reason]: null });
+  await setSwitches(client, BREAKER_CLOSED);
   const { changed, findings } = await editModes(client, (vpa) =>
     savedModeOf(vpa) ? { mode: ownModeOf(vpa), saved: null } : undefined,
   );

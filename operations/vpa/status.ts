@@ -1,6 +1,7 @@
 import type { KubeClient } from "../../kube/client.ts";
 import { takeSnapshot } from "../../kube/dump.ts";
 import { KIND, ref } from "../../kube/paths.ts";
+import { STATE_REF } from "../../kube/vpa-refs.ts";
 import { groupBy } from "../../model/collections.ts";
 import { readCoordinatorState } from "../../model/coordinator-state.ts";
 import type { Finding } from "../../model/findings.ts";
@@ -10,7 +11,7 @@ import type { Snapshot } from "../../model/snapshot.ts";
 import type { Stack, VpaSettings } from "../../model/stack.ts";
 import { plural } from "../../model/text.ts";
 import { modeInForce, modeOfVpa, rankOf, tierOf } from "../../model/vpa.ts";
-import { COORDINATOR, COORDINATOR_STATE, isBreakerOpen, SWITCH, SWITCHES } from "../../model/vpa-control.ts";
+import { COORDINATOR, isBreakerOpen, SWITCH, SWITCHES } from "../../model/vpa-control.ts";
 import { EXEMPT_NAMESPACES, STACK_NAMESPACE } from "../../model/well-known.ts";
 import { finding, type Result, result } from "../result.ts";
 import { readSwitches } from "./switches.ts";
@@ -69,9 +70,7 @@ function breakerOf(switches: ConfigMap | undefined): {
 export async function vpaStatus(client: KubeClient, stack: Stack, settings: VpaSettings): Promise<Result> {
   const snapshot = await takeSnapshot(client, ["Namespace", "VerticalPodAutoscaler", "HorizontalPodAutoscaler"]);
   const switches = await readSwitches(client);
-  const state = readCoordinatorState(
-    await client.get<ConfigMap>(ref(KIND.configMap, COORDINATOR_STATE.name, COORDINATOR_STATE.namespace)),
-  );
+  const state = readCoordinatorState(await client.get<ConfigMap>(STATE_REF));
   const coordinator = await client.get<Deployment>(ref(KIND.deployment, COORDINATOR, STACK_NAMESPACE));
   const highest = (namespace: string): string =>
     modeInForce(stack, settings, namespace, snapshot.namespaceLabels(namespace));

@@ -1,12 +1,11 @@
 import type { KubeClient } from "../../kube/client.ts";
-import { KIND, ref } from "../../kube/paths.ts";
+import { KIND } from "../../kube/paths.ts";
 import { unless } from "../../kube/transport.ts";
+import { SWITCHES_REF } from "../../kube/vpa-refs.ts";
 import { UserError } from "../../model/errors.ts";
 import type { ConfigMap } from "../../model/kubernetes.ts";
 import type { Vpa } from "../../model/vpa.ts";
-import { SWITCH, SWITCHES } from "../../model/vpa-control.ts";
-
-const SWITCHES_REF = ref(KIND.configMap, SWITCHES.name, SWITCHES.namespace);
+import { SWITCH } from "../../model/vpa-control.ts";
 
 export const readSwitches = (client: KubeClient): Promise<ConfigMap | undefined> => client.get<ConfigMap>(SWITCHES_REF);
 
