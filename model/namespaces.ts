@@ -49,8 +49,10 @@ export function modeOf(stack: Stack, entry: NamespaceEntry | undefined): PolicyM
 /** The labels of a namespace that the stack creates. Pools that only the file grants have no `workload-type`. */
 export function createdLabels(stack: Stack, entry: NamespaceEntry): Labels {
   const role = entry.pool ? stack.pools.find((pool) => pool.label === entry.pool)?.role : "apps";
+  const type = role && NODE_TYPE[role];
   const labels = {
-    [LABEL.workloadType]: role && NODE_TYPE[role],
+    // The stack's own policy refuses a type that it has no pool for.
+    [LABEL.workloadType]: type && poolsByWorkloadType(stack).has(type) ? type : undefined,
     team: entry.team,
     env: entry.env,
     [LABEL.tenantTier]: entry.tier,

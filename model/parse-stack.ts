@@ -1,16 +1,20 @@
 import { error, type Path, type Problem, StackFileError } from "./problems.ts";
+import { LOCATION_KEY } from "./regions.ts";
+import { networkProblems } from "./rules/network.ts";
 import { poolProblems } from "./rules/pools.ts";
 import { referenceProblems } from "./rules/references.ts";
+import { makesFileInvalid } from "./rules/refusal.ts";
+import { serviceLimitProblems } from "./rules/service-limits.ts";
 import { settingProblems } from "./rules/settings.ts";
+import { tagProblems } from "./rules/tags.ts";
 import { location as locationSchema } from "./schema/cluster.ts";
 import { checkShape } from "./shape.ts";
 import { resolveStack, type Stack } from "./stack.ts";
 import { PROJECT } from "./well-known.ts";
 
-const LOCATION_KEY = "azure-native:location";
-
 export interface ParsedStack {
   stack: Stack;
+  /** With what Azure will refuse, as errors. */
   warnings: Problem[];
 }
 
@@ -62,7 +66,8 @@ function ruleProblems(
   });
   const madeUp = ({ path }: Problem): boolean =>
     typeof path.at(-1) !== "number" && patched.some((bad) => within(path, bad));
-  return [...perPool, ...references, ...settingProblems(stack)]
+  const whole = [settingProblems, networkProblems, serviceLimitProblems, tagProblems].flatMap((rule) => rule(stack));
+  return [...perPool, ...references, ...whole]
     .filter((problem) => !madeUp(problem))
     .map((problem) => atWrittenIndex(problem, patched));
 }
@@ -86,6 +91,6 @@ export function parseStack(config: Record<string, unknown>, source = "The stack 
       shapeProblems.map(({ path }) => path),
     ),
   ];
-  if (problems.some(({ severity }) => severity === "error")) throw new StackFileError(source, problems);
+  if (problems.some(makesFileInvalid)) throw new StackFileError(source, problems);
   return { stack, warnings: problems };
 }

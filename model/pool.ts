@@ -37,9 +37,10 @@ function taintsOf(entry: PoolEntry, ownLabel: Taint): Taint[] {
 
 /** The labels that the stack itself puts on a pool's nodes. */
 export function ownLabels(entry: PoolEntry, poolLabel: string): Labels {
-  const nodeType = NODE_TYPE[entry.role];
+  // A value of the file's own wins, since an adopted cluster's workloads may select it.
+  const nodeType = entry.labels[LABEL.nodeType] ?? NODE_TYPE[entry.role];
   return {
-    ...(nodeType ? { [LABEL.nodeType]: nodeType } : {}),
+    ...(nodeType === undefined ? {} : { [LABEL.nodeType]: nodeType }),
     ...(entry.role === "spot" ? { [LABEL.spot]: "spot" } : {}),
     [poolLabel]: entry.label ?? entry.role,
   };

@@ -2,11 +2,12 @@ import { allocatable } from "../model/allocatable.ts";
 import { expiredExceptions } from "../model/exceptions.ts";
 import type { Finding, Severity } from "../model/findings.ts";
 import { formatPath, formatProblem, type Problem } from "../model/problems.ts";
+import { type QuotaNeed, quotaFamily, quotaNeeds, REGIONAL_QUOTA, SPOT_QUOTA } from "../model/quota.ts";
 import type { Stack } from "../model/stack.ts";
 import { formatTaint } from "../model/taints.ts";
 import { plural } from "../model/text.ts";
 import { shown } from "../model/usage.ts";
-import { finding, type Result, result } from "./result.ts";
+import { finding, type Result, result, type Table } from "./result.ts";
 import type { StackFile } from "./stack-file.ts";
 
 export function problemFindings(problems: readonly Problem[]): Finding[] {
@@ -26,6 +27,19 @@ export function expiredExceptionFindings(stack: Stack, severity: Severity): Find
   );
 }
 
+const QUOTA_NOTES: Record<string, string> = { [REGIONAL_QUOTA]: " (regional total)", [SPOT_QUOTA]: " (spot)" };
+
+function quotaTable({ location }: Stack, needs: readonly QuotaNeed[]): Table {
+  return {
+    title: `vCPU quota that the active pools need; compare with \`az vm list-usage -l ${location}\``,
+    head: ["Quota", "Start", "Maximum", "With surge"],
+    rows: needs.map(({ name, start, maximum, withSurge }) => [
+      name + (QUOTA_NOTES[name] ?? ""),
+      ...[start, maximum, withSurge].map(String),
+    ]),
+  };
+}
+
 export function validate({ stack, warnings }: StackFile): Result {
   const rows = stack.pools.map((pool) => {
     const { cpu, memory } = allocatable(pool);
@@ -40,8 +54,17 @@ export function validate({ stack, warnings }: StackFile): Result {
       pool.taints.map(formatTaint).join(" "),
     ];
   });
+  const quota = quotaNeeds(stack);
+  const ofUnknownFamily = Object.keys(stack.vmSizes).filter(
+    (size) => !quotaFamily(size) && quota.some(({ name }) => name === size),
+  );
+  const refused = warnings.filter(({ severity }) => severity === "error").length;
+  const summary =
+    refused > 0
+      ? `Azure will refuse ${plural(refused, "setting")} in the stack file of cluster ${stack.cluster.name}.`
+      : `The stack file of cluster ${stack.cluster.name} is valid: ${plural(stack.pools.length, "pool")}, ${plural(Object.keys(stack.namespaces).length, "namespace rule")}.`;
   return result({
-    summary: `The stack file of cluster ${stack.cluster.name} is valid: ${plural(stack.pools.length, "pool")}, ${plural(Object.keys(stack.namespaces).length, "namespace rule")}.`,
+    summary,
     findings: [...problemFindings(warnings), ...expiredExceptionFindings(stack, "warning")],
     tables: [
       {
@@ -49,6 +72,11 @@ export function validate({ stack, warnings }: StackFile): Result {
         head: ["Pool", "Label", "Size", "Nodes", "CPU", "GiB", "Taints"],
         rows,
       },
+      quotaTable(stack, quota),
     ],
+    notChecked: ofUnknownFamily.map(
+      (size) => `The quota family of ${size} is unknown, so it is summed under its own name.`,
+    ),
+    data: { quota },
   });
 }

@@ -1,20 +1,16 @@
 // What AKS demands of one pool. https://learn.microsoft.com/azure/aks/use-system-pools and /spot-node-pool
 import { unique } from "../collections.ts";
-import { ownLabels, type Pool, type PoolEntry } from "../pool.ts";
-import { error, type Path, type Problem, warning } from "../problems.ts";
+import { NODE_TYPE, ownLabels, type Pool, type PoolEntry } from "../pool.ts";
+import { error, type Problem, warning } from "../problems.ts";
 import type { Stack } from "../stack.ts";
 import { formatTaint, includesTaint, isHard, SPOT_TAINT, SYSTEM_TAINT } from "../taints.ts";
 import { compareVersions, minorOf } from "../version.ts";
 import { findVmSize, nearestVmSize } from "../vm-sizes.ts";
-
-interface Subject {
-  stack: Stack;
-  pool: Pool;
-  entry: PoolEntry;
-  at: (...path: Path) => Path;
-}
-
-type Rule = (subject: Subject) => Iterable<Problem>;
+import { LABEL } from "../well-known.ts";
+import { HARDWARE_RULES } from "./hardware.ts";
+import { NAP_RULES } from "./nap.ts";
+import { refusal } from "./refusal.ts";
+import { type Rule, type Subject, unlessRunning } from "./subject.ts";
 
 const RESERVED_KEYS = ["agentpool", "storageprofile", "storagetier", "accelerator"];
 const RESERVED_DOMAIN = /(^|\.)(kubernetes\.azure\.com|kubernetes\.io|k8s\.io|karpenter\.sh|karpenter\.azure\.com)\//;
@@ -31,7 +27,7 @@ const identity: Rule = function* ({ stack, pool, entry, at }) {
   }
   if (!findVmSize(entry.vmSize, stack.vmSizes)) {
     const similar = nearestVmSize(entry.vmSize);
-    const remedy = `Did you mean ${similar}? If not, give its cpu and memoryGiB under aks-platform:vmSizes`;
+    const remedy = `${similar ? `Did you mean ${similar}? If not,` : "Check the name, or"} give its cpu and memoryGiB under aks-platform:vmSizes`;
     yield error(at("vmSize"), entry.vmSize, "is not a VM size that we know", remedy);
   }
   if (pool.import) {
@@ -46,7 +42,7 @@ const identity: Rule = function* ({ stack, pool, entry, at }) {
   if (pool.role === "gpu" && pool.vmSize.gpus === 0) {
     yield error(at("vmSize"), entry.vmSize, "has no GPU", "Pick a size such as Standard_NC4as_T4_v3");
   }
-  if (pool.mode === "User" && (pool.vmSize.cpu < 2 || pool.vmSize.memoryGiB < 2)) {
+  if (pool.mode === "User" && pool.provisioner !== "nap" && (pool.vmSize.cpu < 2 || pool.vmSize.memoryGiB < 2)) {
     yield warning(at("vmSize"), entry.vmSize, "AKS may refuse sizes under 2 vCPUs or 2 GB", "Pick a larger size");
   }
 };
@@ -71,11 +67,16 @@ const scale: Rule = function* ({ stack, pool, entry, at }) {
   }
 };
 
-const labels: Rule = function* ({ stack, entry, at }) {
+const labels: Rule = function* ({ stack, pool, entry, at }) {
   const own = ownLabels(entry, stack.poolLabel);
   for (const [key, value] of Object.entries(entry.labels)) {
-    if (own[key] === value) continue;
-    if (Object.hasOwn(own, key) || key === "node-type") {
+    if (key === LABEL.nodeType) {
+      const [role] = Object.entries(NODE_TYPE).find(([, type]) => type === value) ?? [pool.role];
+      if (role === pool.role) continue;
+      const rule = `pods select ${role} pools by this value, and would ask for this pool too`;
+      yield warning(at("labels", key), value, rule, "Remove it once no pod selects this pool by it");
+    } else if (own[key] === value) continue;
+    else if (Object.hasOwn(own, key)) {
       yield error(
         at("labels", key),
         value,
@@ -83,12 +84,13 @@ const labels: Rule = function* ({ stack, entry, at }) {
         "Remove it; `role` and `label` decide it",
       );
     } else if (isReservedLabel(key)) {
-      yield error(at("labels", key), value, "AKS reserves this label", "Use a key under a domain of your own");
+      const remedy = "Use a key under a domain of your own";
+      yield unlessRunning(stack, pool, error)(at("labels", key), value, "AKS reserves this label", remedy);
     }
   }
 };
 
-const taints: Rule = function* ({ pool, entry, at }) {
+const taints: Rule = function* ({ stack, pool, entry, at }) {
   for (const [index, taint] of (entry.taints ?? []).entries()) {
     const [path, written] = [at("taints", index), formatTaint(taint)];
     if (entry.taints?.slice(0, index).some(({ key, effect }) => key === taint.key && effect === taint.effect)) {
@@ -98,7 +100,7 @@ const taints: Rule = function* ({ pool, entry, at }) {
       taint.key.startsWith("kubernetes.azure.com/") &&
       !(pool.role === "spot" && includesTaint([SPOT_TAINT], taint))
     ) {
-      yield error(path, written, "AKS reserves this prefix", "Use a key of your own");
+      yield unlessRunning(stack, pool, error)(path, written, "AKS reserves this prefix", "Use a key of your own");
     }
     if (pool.role === "system" && isHard(taint) && taint.key !== SYSTEM_TAINT.key) {
       const rule = "a system pool takes only CriticalAddonsOnly or PreferNoSchedule (SystemPoolHasRestrictedTaint)";
@@ -107,10 +109,19 @@ const taints: Rule = function* ({ pool, entry, at }) {
   }
 };
 
+/** Kubernetes takes at most 253 characters before a key's slash. */
+const keyLengths: Rule = function* ({ pool, entry, at }) {
+  const keys = [
+    ...Object.keys(pool.nodeLabels).map((key) => ({ key, path: at("labels", key) })),
+    ...(entry.taints ?? []).map(({ key }, index) => ({ key, path: at("taints", index) })),
+  ];
+  for (const { path } of keys.filter(({ key }) => key.indexOf("/") > 253))
+    yield refusal(path, undefined, "a key's prefix may have 253 characters", "Shorten it");
+};
+
 const system: Rule = function* ({ stack, pool, entry, at }) {
   if (pool.role !== "system") return;
-  // A pool that already runs is proof that Azure took it.
-  const unsupported = stack.cluster.adopted ? warning : error;
+  const unsupported = unlessRunning(stack, pool, error);
   const { name, cpu, memoryGiB } = pool.vmSize;
   if (name.startsWith("Standard_B") || cpu < 2 || memoryGiB < 4) {
     const rule = "a system pool needs 2 vCPUs and 4 GB, and no B-series size";
@@ -123,7 +134,8 @@ const system: Rule = function* ({ stack, pool, entry, at }) {
       "Use Standard_D4ds_v5 or larger",
     );
   }
-  if (pool.maxPods < 30) yield error(at("maxPods"), pool.maxPods, "a system pool needs room for 30 pods", "Raise it");
+  if (pool.maxPods < 30)
+    yield unsupported(at("maxPods"), pool.maxPods, "a system pool needs room for 30 pods", "Raise it");
   if (pool.min < 1) yield error(at("nodes"), entry.nodes, "a system pool cannot scale to zero", "Give it 3 nodes");
   if (pool.state === "draining") return;
   if (pool.min === 1) yield warning(at("nodes"), entry.nodes, "Azure advises at least 2 system nodes", "Give it 3");
@@ -133,7 +145,7 @@ const system: Rule = function* ({ stack, pool, entry, at }) {
   }
 };
 
-const upgrades: Rule = function* ({ pool, at }) {
+const upgrades: Rule = function* ({ stack, pool, at }) {
   const isZero = (amount: string | undefined): boolean => amount !== undefined && Number.parseInt(amount, 10) === 0;
   if (pool.role === "spot") {
     for (const key of ["maxSurge", "maxUnavailable"] as const) {
@@ -143,7 +155,9 @@ const upgrades: Rule = function* ({ pool, at }) {
     yield error(at("maxUnavailable"), pool.maxUnavailable, "Azure refuses it on a system pool", "Use maxSurge");
   } else if (isZero(pool.maxSurge) === isZero(pool.maxUnavailable ?? "0")) {
     const remedy = "Set maxSurge above 0, or set it to 0 and maxUnavailable above 0";
-    yield error(at("maxSurge"), pool.maxSurge, "exactly one of maxSurge and maxUnavailable must be above 0", remedy);
+    // Both above 0 is a preview feature, which a pool that exists may have.
+    const report = isZero(pool.maxSurge) ? error : unlessRunning(stack, pool, error);
+    yield report(at("maxSurge"), pool.maxSurge, "exactly one of maxSurge and maxUnavailable must be above 0", remedy);
   }
 };
 
@@ -160,27 +174,18 @@ const spotPrice: Rule = function* ({ pool: { role, spotMaxPrice: price }, at }) 
   }
 };
 
-const nap: Rule = function* ({ pool, entry, at }) {
-  if (pool.provisioner !== "nap") {
-    if (pool.nap)
-      yield error(at("nap"), undefined, "applies only to NAP pools", "Set `provisioner: nap`, or remove it");
-    return;
-  }
-  if (pool.role === "system")
-    yield error(at("provisioner"), "nap", "a system pool must be an agent pool", "Remove the key");
-  if (pool.min > 0) {
-    yield warning(at("nodes"), entry.nodes, "NAP keeps no minimum of nodes", `Write { min: 0, max: ${pool.max} }`);
-  }
-  for (const key of ["maxSurge", "maxUnavailable", "spotMaxPrice", "osDiskType", "kubernetesVersion"] as const) {
-    if (entry[key] !== undefined) yield error(at(key), entry[key], "NAP has no such setting", "Remove the key");
-  }
-  for (const [index, budget] of (pool.nap?.budgets ?? []).entries()) {
-    if (Boolean(budget.schedule) === Boolean(budget.duration)) continue;
-    yield error(at("nap", "budgets", index), budget, "schedule and duration go together", "Give both or neither");
-  }
-};
-
 export function poolProblems(stack: Stack, pool: Pool, entry: PoolEntry): Problem[] {
   const subject: Subject = { stack, pool, entry, at: (...path) => ["pools", pool.name, ...path] };
-  return [identity, scale, labels, taints, system, upgrades, spotPrice, nap].flatMap((rule) => [...rule(subject)]);
+  return [
+    identity,
+    scale,
+    labels,
+    taints,
+    keyLengths,
+    system,
+    upgrades,
+    spotPrice,
+    ...HARDWARE_RULES,
+    ...NAP_RULES,
+  ].flatMap((rule) => [...rule(subject)]);
 }

@@ -1,9 +1,13 @@
 // Rules that hold between pools, and between pools and what names them.
 import { unique } from "../collections.ts";
+import { allowedPools, modeOf } from "../namespaces.ts";
 import { labelOfRole, type Pool } from "../pool.ts";
 import { error, type Path, type Problem, warning } from "../problems.ts";
-import { napPools, poolsLabelled, type Stack } from "../stack.ts";
+import { napPools, platformLabel, poolsLabelled, type Stack } from "../stack.ts";
 import { formatTaint, includesTaint, SYSTEM_TAINT } from "../taints.ts";
+import { RESOURCES } from "../usage.ts";
+import { ceilingOn, DEFAULT_TIER, resourcesOf, TIERS } from "../vpa.ts";
+import { EXEMPT_NAMESPACES } from "../well-known.ts";
 
 /** Whether the pool can take over from a system pool that is being retired. */
 function canReplaceSystemPool(stack: Stack, pool: Pool): boolean {
@@ -13,8 +17,11 @@ function canReplaceSystemPool(stack: Stack, pool: Pool): boolean {
 
 function* systemPools(stack: Stack): Iterable<Problem> {
   const system = stack.pools.filter((pool) => pool.role === "system");
-  if (system.length === 0)
-    yield error(["pools"], undefined, "AKS needs a system pool", "Add a pool with `role: system`");
+  if (system.length === 0) {
+    // An adopted cluster may have one that the stack cannot manage. The stack's own pods still need a pool.
+    const report = stack.cluster.adopted && platformLabel(stack) ? warning : error;
+    yield report(["pools"], undefined, "AKS needs a system pool", "Add a pool with `role: system`");
+  }
   if (system.some((pool) => canReplaceSystemPool(stack, pool))) return;
   const needs = `the taint ${formatTaint(SYSTEM_TAINT)} and at least ${stack.cluster.minSystemNodes} nodes`;
   for (const { name, state } of system.filter((pool) => pool.state === "draining")) {
@@ -87,12 +94,48 @@ function* namespaceReferences(stack: Stack): Iterable<Problem> {
   }
 }
 
+function* namespacesWithoutPool(stack: Stack): Iterable<Problem> {
+  if (labelOfRole(stack.pools, "apps") !== undefined) return;
+  for (const [key, entry] of Object.entries(stack.namespaces)) {
+    if (entry.pool || entry.allow.length > 0 || modeOf(stack, entry) !== "enforce") continue;
+    if (EXEMPT_NAMESPACES.includes(key)) continue;
+    const rule = "it names no pool and there is no apps pool, so its pods are refused";
+    yield warning(["namespaces", key], undefined, rule, "Set its `pool`, or add a pool with `role: apps`");
+  }
+}
+
+/** The policies lower a floor to what the namespace's smallest node holds, and refuse a VPA that asks for more. */
+function* vpaFloors(stack: Stack): Iterable<Problem> {
+  const { vpa } = stack;
+  if (!vpa) return;
+  for (const name of TIERS) {
+    const tier = vpa.tiers[name];
+    const members = Object.entries(stack.namespaces).filter(([, entry]) => (entry.tier ?? DEFAULT_TIER) === name);
+    for (const resource of RESOURCES) {
+      const floor = resourcesOf(tier.floor)[resource];
+      const [tight] =
+        members.find(([key]) => ceilingOn(stack, tier, ...allowedPools(stack, key, {}))[resource] < floor) ?? [];
+      // A floor above the tier's own ceiling is reported already.
+      if (!tight || floor > resourcesOf(tier.ceiling)[resource]) continue;
+      const rule = `is more than a node of namespace ${tight} holds, less the buffer, so a VPA that asks for it is refused`;
+      yield warning(
+        ["vpa", "tiers", name, "floor", resource],
+        tier.floor[resource],
+        rule,
+        "Lower it, or use larger nodes",
+      );
+    }
+  }
+}
+
 export function referenceProblems(stack: Stack): Problem[] {
   return [
     ...systemPools(stack),
     ...sharedLabels(stack),
     ...napBesideAutoscaler(stack),
     ...namespaceReferences(stack),
+    ...namespacesWithoutPool(stack),
+    ...vpaFloors(stack),
     ...labelReference(stack, ["kyverno", "pool"], stack.kyverno.pool),
   ];
 }

@@ -36,7 +36,7 @@ export const poolSchema = z.strictObject({
     .default(["1", "2", "3"])
     .describe("Availability zones; `[]` for none. Create-only."),
   maxPods: is.integer(10, 250).default(110).describe("Pods per node; each reserves 20 MiB. Create-only."),
-  labels: is.labels.default({}).describe("Further node labels."),
+  labels: is.labels.default({}).describe("Further node labels. `node-type` replaces the role's."),
   taints: z.array(taint).optional().describe("`key=value:Effect` entries that replace the role's default taint."),
   state: is.oneOf("active", "draining").default("active").describe("`draining` is the first step of removing a pool."),
   import: is.flag.default(false).describe("Import a pool that exists, as it is. Remove the key after one `pulumi up`."),

@@ -54,12 +54,19 @@ export const NAMESPACE_NAME = new RegExp(`^${DNS_LABEL}$`);
 const NAME_RULE = "at most 63 letters, digits, '-', '_' and '.', starting and ending with a letter or digit";
 export const labelKey = matching(LABEL_KEY, `must be a label key: an optional DNS prefix and '/', then ${NAME_RULE}`);
 export const labelValue = matching(new RegExp(`^${NAME}$`), `must be a label value: ${NAME_RULE}`);
-export const labels = z.record(labelKey, matching(LABEL_VALUE, `must be a label value: ${NAME_RULE}`));
 
-export const tags = z.record(
-  matching(/^[^<>%&\\?/]{1,512}$/, "Azure allows none of < > % & \\ ? / in a tag's name"),
-  z.preprocess(asText, z.string().max(256)),
-);
+/** Pulumi tries to decrypt a map whose only key is `secure`. */
+export const readsAsSecret = (map: object): boolean => Object.keys(map).join() === "secure";
+const isPlain = (map: object): boolean => !readsAsSecret(map);
+
+export const labels = z.record(labelKey, matching(LABEL_VALUE, `must be a label value: ${NAME_RULE}`)).refine(isPlain);
+
+export const tags = z
+  .record(
+    matching(/^[^<>%&\\?/]{1,512}$/, "Azure allows none of < > % & \\ ? / in a tag's name"),
+    z.preprocess(asText, z.string().max(256)),
+  )
+  .refine(isPlain);
 
 export const guid = matching(
   /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i,

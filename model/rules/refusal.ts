@@ -1,0 +1,11 @@
+// What Azure will refuse in a file that is otherwise sound.
+import { error, type Problem } from "../problems.ts";
+
+interface Refusal extends Problem {
+  byAzure: true;
+}
+
+/** An error that fails `validate` and `plan`. The model can still be built, so the other commands go on. */
+export const refusal: typeof error = (...parts): Refusal => ({ ...error(...parts), byAzure: true });
+
+export const makesFileInvalid = (problem: Problem): boolean => problem.severity === "error" && !("byAzure" in problem);
