@@ -1,6 +1,7 @@
 import { execa } from "execa";
 import { stringify } from "yaml";
 import { sortBy } from "../model/collections.ts";
+import { UserError } from "../model/errors.ts";
 import { nodeArguments } from "../sandbox/package-files.ts";
 
 export interface RenderedResource {
@@ -9,13 +10,31 @@ export interface RenderedResource {
   inputs: Record<string, unknown>;
 }
 
+/** What sandbox/render-main.ts prints as its last line. */
+interface Rendered {
+  resources?: RenderedResource[];
+  failure?: string;
+}
+
+function lastLineOf(stdout: string): Rendered {
+  try {
+    return JSON.parse(stdout.slice(stdout.lastIndexOf("\n") + 1));
+  } catch {
+    return {};
+  }
+}
+
 /** Every resource of a first `pulumi up`, from the real program. It needs neither Pulumi's CLI nor Azure. */
 export async function renderResources(config: Record<string, unknown>): Promise<RenderedResource[]> {
-  const { stdout } = await execa(process.execPath, nodeArguments("sandbox/render-main"), {
+  const { stdout, stderr, exitCode, signal } = await execa(process.execPath, nodeArguments("sandbox/render-main"), {
     input: JSON.stringify(config),
+    reject: false,
   });
-  const resources: RenderedResource[] = JSON.parse(stdout.slice(stdout.lastIndexOf("\n") + 1));
-  return sortBy(resources, ({ type, name }) => `${type} ${name}`);
+  const { resources, failure } = lastLineOf(stdout);
+  if (resources && exitCode === 0) return sortBy(resources, ({ type, name }) => `${type} ${name}`);
+  if (failure) throw new UserError(`The program stopped, so nothing was rendered. ${failure}`);
+  const cause = /^.*error\b.*$/im.exec(stderr)?.[0].trim().slice(0, 300) ?? signal ?? `exit code ${exitCode}`;
+  throw new UserError(`The program ended without an answer (${cause}). Run \`npm ci\`, and try again.`);
 }
 
 /** The Kubernetes objects among them, namespaces first. */

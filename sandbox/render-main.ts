@@ -1,14 +1,46 @@
 // Runs the program against Pulumi's mocks, as on a first `pulumi up`. Reads the config on stdin and prints the resources.
+import { writeSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import * as pulumi from "@pulumi/pulumi";
+import { agentPoolProperties } from "../model/agent-pool.ts";
+import { messageOf } from "../model/errors.ts";
+import { parseStack } from "../model/parse-stack.ts";
+import type { Stack } from "../model/stack.ts";
 import { PROJECT } from "../model/well-known.ts";
 import { moduleFile } from "./package-files.ts";
 
 const LATER = "[known after pulumi up]";
 const resources: { type: string; name: string; inputs: unknown }[] = [];
 
-const config = Object.entries((await json(process.stdin)) as Record<string, unknown>);
+// The program can also fail in a callback, long after it was loaded. Rejections arrive here too.
+process.on("uncaughtException", (error) => {
+  writeSync(1, `\n${JSON.stringify({ failure: messageOf(error) })}`);
+  process.exit(1);
+});
+
+/** A file that imports something says that its cluster exists, so Azure is taken to have it as the file describes it. */
+function existingCluster(stack: Stack): object | undefined {
+  const { name, adopted, kubernetesVersion, tier, network, apiServer } = stack.cluster;
+  if (!adopted && !stack.pools.some((pool) => pool.import)) return undefined;
+  const provisioningState = "Succeeded";
+  return {
+    name,
+    location: stack.location,
+    kubernetesVersion,
+    provisioningState,
+    sku: { name: "Base", tier },
+    networkProfile: { podCidr: network.podCidr, serviceCidr: network.serviceCidr },
+    apiServerAccessProfile: { enablePrivateCluster: apiServer.private },
+    agentPoolProfiles: stack.pools
+      .filter(({ provisioner }) => provisioner === "agentPool")
+      .map((pool) => ({ ...agentPoolProperties(stack, pool), name: pool.name, tags: pool.tags, provisioningState })),
+  };
+}
+
+const settings = (await json(process.stdin)) as Record<string, unknown>;
+const cluster = existingCluster(parseStack(settings).stack);
+const config = Object.entries(settings);
 pulumi.runtime.setAllConfig(
   Object.fromEntries(config.map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)])),
 );
@@ -25,6 +57,7 @@ await pulumi.runtime.setMocks(
     },
     call({ token }) {
       if (token.endsWith(":getClientConfig")) return { subscriptionId: "[subscription]", objectId: "[deployer]" };
+      if (cluster && token.endsWith(":getManagedCluster")) return cluster;
       // The SDK reads a provider's message from `details`, as gRPC sends it.
       throw Object.assign(new Error(), { details: 'Code="ResourceNotFound"' });
     },
@@ -40,5 +73,5 @@ await import(pathToFileURL(moduleFile("index")).href);
 process.once("beforeExit", () => {
   const withoutSecrets = (_key: string, value: unknown): unknown =>
     pulumi.runtime.isRpcSecret(value) ? "[secret]" : value;
-  process.stdout.write(`\n${JSON.stringify(resources, withoutSecrets)}`);
+  process.stdout.write(`\n${JSON.stringify({ resources }, withoutSecrets)}`);
 });

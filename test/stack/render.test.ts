@@ -7,7 +7,7 @@ import { inLocalVersion } from "../../sandbox/local-form.ts";
 import { corpusFile, corpusIt } from "../support/corpus.ts";
 import { namespace, POOL } from "../support/objects.ts";
 import { apiServer } from "../support/plane.ts";
-import { configOf, shipped } from "../support/stacks.ts";
+import { configOf, MINIMAL, shipped } from "../support/stacks.ts";
 
 describe("what the program declares", () => {
   let prod;
@@ -144,4 +144,31 @@ describe("what the program declares", () => {
       /mistyped/,
     );
   });
+});
+
+describe("rendering a stack whose cluster exists already", () => {
+  const poolsOf = async (...settings) =>
+    (await renderResources(configOf(...settings))).flatMap(({ inputs }) => inputs.agentPoolName ?? []);
+
+  it("prints every pool during an import", async () => {
+    const importing = { cluster: { adopted: { importing: true } }, policy: { mode: "audit" } };
+    assert.deepEqual(await poolsOf(MINIMAL, importing), ["apps", "platform", "system"]);
+  });
+
+  it("prints a draining pool after it", async () =>
+    assert.deepEqual(await poolsOf(shipped("examples/decommission/1-draining.yaml")), [
+      "ameidesys",
+      "platform",
+      "system",
+    ]));
+
+  it("takes a pool that is to be imported for one that exists", async () =>
+    assert.deepEqual(await poolsOf(MINIMAL, { pools: { apps: { import: true } } }), ["apps", "platform", "system"]));
+
+  it("gives the program's own words, and no stack trace, when the program fails", () =>
+    assert.rejects(poolsOf(MINIMAL, { pools: { apps: { vmSize: "none" } } }), (error) => {
+      assert.match(`${error.name} ${error.message}`, /^UserError .*is not a VM size/s);
+      assert.doesNotMatch(error.message, /\n\s+at /);
+      return true;
+    }));
 });
