@@ -1,6 +1,7 @@
 // Reads Azure's description of a cluster or pool: ARM's nested form, or the flat one that `az` prints.
 import type { LivePool } from "./agent-pool.ts";
 import { isRecord } from "./collections.ts";
+import type { Labels } from "./kubernetes.ts";
 
 export type Description = Record<string, unknown>;
 
@@ -46,19 +47,28 @@ const POOL_FIELDS = [
   "maxPods",
   "minCount",
   "mode",
-  "nodeLabels",
   "nodeTaints",
   "orchestratorVersion",
   "osDiskSizeGB",
   "osDiskType",
   "osSKU",
   "osType",
+  "scaleSetEvictionPolicy",
   "scaleSetPriority",
   "spotMaxPrice",
-  "tags",
   "vmSize",
   "vnetSubnetID",
 ] satisfies (keyof LivePool)[];
+
+export const isStopped = (description: Description): boolean =>
+  fieldOf(description, "powerState", "code") === "Stopped";
+
+/** Tags or labels, in which `az` prints an empty value as null. */
+export function mapIn(description: Description, field: string): Labels | undefined {
+  const map = fieldOf(description, field);
+  if (!isRecord(map)) return undefined;
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, String(value ?? "")]));
+}
 
 export function poolIn(description: Description): LivePool {
   // `type` is the resource's type in a pool listing, and the kind of pool inside a cluster's description.
@@ -66,6 +76,8 @@ export function poolIn(description: Description): LivePool {
   return {
     ...Object.fromEntries(POOL_FIELDS.map((field) => [field, fieldOf(description, field)])),
     name: String(description.name),
+    nodeLabels: mapIn(description, "nodeLabels"),
+    tags: mapIn(description, "tags"),
     type: types.find((type) => type && !type.includes("/")),
     upgradeSettings: {
       maxSurge: fieldOf(description, "upgradeSettings", "maxSurge"),

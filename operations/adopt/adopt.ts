@@ -1,25 +1,24 @@
-import { Document, visit } from "yaml";
 import { nameOfSource, readDocuments } from "../../kube/documents.ts";
-import type { LivePool } from "../../model/agent-pool.ts";
 import {
   type Description,
   descriptionsIn,
   fieldOf,
   isCluster,
   isPool,
+  isStopped,
   namesIn,
   poolIn,
 } from "../../model/azure-description.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Finding } from "../../model/findings.ts";
-import { parseStack } from "../../model/parse-stack.ts";
-import { StackFileError } from "../../model/problems.ts";
-import { readStackYaml } from "../../model/stack-yaml.ts";
 import { plural } from "../../model/text.ts";
-import { DEFAULT_POOL_LABEL, PROJECT } from "../../model/well-known.ts";
+import { DEFAULT_POOL_LABEL } from "../../model/well-known.ts";
 import { finding, type Result, result } from "../result.ts";
 import { problemFindings } from "../validate.ts";
-import { guessRole, poolEntry, whyUnmanageable } from "./pool-entry.ts";
+import { changesAfterImport } from "./changes.ts";
+import { configOf, draftOf, notesOn } from "./draft.ts";
+import { settle } from "./settle.ts";
+import { stackText } from "./stack-text.ts";
 
 const SHOW = "`az aks show -g GROUP -n NAME -o json`";
 
@@ -91,27 +90,17 @@ function clusterNotes(cluster: Description, listed: readonly Description[]): Fin
   ];
 }
 
-function stackText(config: object, notes: readonly Finding[]): string {
-  const document = new Document({ config });
-  visit(document, {
-    Seq(_, list) {
-      list.flow = true;
-    },
-  });
-  const steps = [
-    "Written by `adopt`. Check the guesses below, run `pulumi up` to import, then remove `importing`.",
-    ...notes.map(({ name, message }) => `${name}: ${message}`),
-  ];
-  document.commentBefore = steps.map((line) => ` ${line.replace(/\s+/g, " ")}`).join("\n");
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
-}
-
-function problemsIn(text: string): Finding[] {
-  try {
-    return problemFindings(parseStack(readStackYaml(text, "The new stack file")).warnings);
-  } catch (error) {
-    if (error instanceof StackFileError) return problemFindings(error.problems);
-    throw error;
+function refuseUnadoptable(cluster: Description): void {
+  const { name } = cluster;
+  if (String(fieldOf(cluster, "sku", "name")).toLowerCase() === "automatic") {
+    throw new UserError(
+      `${name} is an AKS Automatic cluster. The stack manages Base clusters, and its first update would migrate this one out of Automatic. If you want that, migrate it first (\`az aks update --sku base\`), and save its description again.`,
+    );
+  }
+  if (isStopped(cluster)) {
+    throw new UserError(
+      `Cluster ${name} is stopped, so its node counts are not the real ones, and Azure refuses any update. Run \`az aks start\`, and save its description again.`,
+    );
   }
 }
 
@@ -120,40 +109,23 @@ export async function adopt(
   poolLabel = DEFAULT_POOL_LABEL,
 ): Promise<{ text: string; outcome: Result }> {
   const { cluster, listed } = await readDescriptions(paths);
-  const described = [...(fieldOf<Description[]>(cluster, "agentPoolProfiles") ?? []), ...listed].map(poolIn);
-  const pools: LivePool[] = [...new Map(described.map((pool) => [pool.name, pool])).values()];
-  const version = String(fieldOf(cluster, "kubernetesVersion"));
-  const notes = clusterNotes(cluster, listed);
-  const entries: Record<string, object> = {};
-  for (const [index, pool] of pools.entries()) {
-    const why = whyUnmanageable(pool);
-    if (why) {
-      notes.push(finding("warning", "not-managed", pool, `It is left alone: ${why}.`));
-      continue;
-    }
-    const { role, because } = guessRole(pool, poolLabel, index === 0);
-    notes.push(finding("info", "guessed", pool, `Role ${role}, because ${because}.`));
-    entries[pool.name] = poolEntry(pool, role, poolLabel, version);
-  }
-  const tier = fieldOf<string>(cluster, "sku", "tier") ?? "Free";
-  const settings = {
-    cluster: {
-      name: cluster.name,
-      resourceGroup: fieldOf(cluster, "resourceGroup") ?? namesIn(cluster).resourceGroup,
-      kubernetesVersion: version,
-      tier: tier === "Paid" ? "Standard" : tier,
-      tags: fieldOf(cluster, "tags"),
-      adopted: { importing: true },
-    },
-    poolLabel: poolLabel === DEFAULT_POOL_LABEL ? undefined : poolLabel,
-    pools: entries,
-    policy: { mode: "audit" },
+  refuseUnadoptable(cluster);
+  const profiles = descriptionsIn(fieldOf(cluster, "agentPoolProfiles"));
+  const described = [...new Map([...profiles, ...listed].map((pool) => [pool.name, pool])).values()];
+  const draft = draftOf(cluster, described, poolLabel);
+  const { stack, problems } = settle(draft);
+  const notes = [
+    ...clusterNotes(cluster, listed),
+    ...notesOn(draft),
+    ...(stack ? changesAfterImport(stack, cluster, described.map(poolIn)) : []),
+  ];
+  const summary = `The stack file imports cluster ${cluster.name} and ${draft.pools.size} of its ${plural(described.length, "pool")}, with policies in audit.`;
+  return {
+    text: stackText(configOf(draft), notes),
+    outcome: result({
+      summary,
+      findings: [...notes, ...problemFindings(problems)],
+      notChecked: ["Preview settings that the provider's API version lacks: an update does not send them."],
+    }),
   };
-  const config = {
-    "azure-native:location": cluster.location,
-    ...Object.fromEntries(Object.entries(settings).map(([key, value]) => [`${PROJECT}:${key}`, value])),
-  };
-  const text = stackText(config, notes);
-  const summary = `The stack file imports cluster ${cluster.name} and ${Object.keys(entries).length} of its ${plural(pools.length, "pool")}, with policies in audit.`;
-  return { text, outcome: result({ summary, findings: [...notes, ...problemsIn(text)] }) };
 }

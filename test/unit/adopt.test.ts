@@ -96,13 +96,80 @@ describe("adopt", () => {
   it("asks for the cluster's description when it has only pools", () =>
     assert.rejects(adopt(nested().slice(1)), /az aks show/));
 
+  const described = (pools, cluster = {}) =>
+    tempFile("show.json", {
+      ...names,
+      ...CLUSTER,
+      ...cluster,
+      agentPoolProfiles: Object.entries({ sys: POOLS.sys, ...pools }).map(([name, pool]) => ({ name, ...pool })),
+    });
+  const poolNamed = ({ pools }, wanted) => pools.find(({ name }) => name === wanted);
+  const warnings = ({ findings }, rule) =>
+    findings
+      .filter((one) => one.rule === rule && one.severity === "warning")
+      .map((one) => `${one.name} ${one.message}`);
+
+  it("refuses an AKS Automatic cluster, which the stack would turn into a Base one", () =>
+    assert.rejects(adopt([described({}, { sku: { name: "Automatic", tier: "Standard" } })]), {
+      name: "UserError",
+      message: /AKS Automatic.*--sku base/,
+    }));
+
+  it("refuses a stopped cluster, whose node counts read 0", () =>
+    assert.rejects(adopt([described({}, { powerState: { code: "Stopped" } })]), /stopped.*az aks start/));
+
+  it("leaves a stopped pool alone, so that it is not held at 0 nodes once started", async () => {
+    const { stack, text } = await adopted(described({ idle: { ...USER, count: 0, powerState: { code: "Stopped" } } }));
+    assert.equal(poolNamed(stack, "idle"), undefined);
+    assert.match(text, /# idle: It is left alone: it is stopped/);
+  });
+
+  it("keeps a node-type of the pool's own, its OS, and Azure's default surge", async () => {
+    const search = { ...USER, osSKU: "AzureLinux", nodeLabels: { "node-type": "highmem" } };
+    const { stack, outcome } = await adopted(described({ search }));
+    const { nodeLabels, osSKU, upgradeSettings } = agentPoolProperties(stack, poolNamed(stack, "search"));
+    assert.deepEqual([nodeLabels["node-type"], osSKU, upgradeSettings.maxSurge], ["highmem", "AzureLinux", "10%"]);
+    assert.deepEqual(warnings(outcome, "will-change"), []);
+  });
+
+  it("keeps a pool label that pools share where one role suits them, and else lists its change", async () => {
+    const nodeLabels = { "ameide.io/pool": "general" };
+    const pools = { a: { ...USER, nodeLabels }, b: { ...POOLS.ci, nodeLabels }, c: { ...POOLS.cheap, nodeLabels } };
+    const { stack, outcome } = await adopted(described(pools));
+    assert.deepEqual(
+      stack.pools.map(({ name, role, label }) => `${name} ${role} ${label}`),
+      ["sys system system", "a apps general", "b apps general", "c spot spot"],
+    );
+    assert.match(warnings(outcome, "will-change").join("\n"), /^c .*label ameide.io\/pool: "general" to "spot"[^\n]*$/);
+  });
+
+  it("takes the network's default for a maxPods that is not stated, and warns", async () => {
+    const networkProfile = { networkPlugin: "azure", networkPluginMode: "overlay" };
+    const { stack, outcome } = await adopted(described({ a: { ...USER, maxPods: null } }, { networkProfile }));
+    assert.equal(poolNamed(stack, "a").maxPods, 250);
+    assert.match(warnings(outcome, "will-change").join(), /^a .*maxPods: unset to 250/);
+  });
+
+  it("writes a valid file when the system pool is of an unknown size, or no scale set", async () => {
+    const guessed = await adopted(described({ sys: { ...POOLS.sys, vmSize: "Standard_DC8s_v3" } }));
+    assert.deepEqual([guessed.stack.pools[0].vmSize.cpu, guessed.outcome.verdict], [8, "pass"]);
+    assert.match(warnings(guessed.outcome, "guessed").join(), /Standard_DC8s_v3.*vmSizes/);
+    const { stack } = await adopted(described({ sys: { ...POOLS.sys, type: "VirtualMachines" }, work: POOLS.work }));
+    assert.deepEqual(
+      stack.pools.map(({ name }) => name),
+      ["work"],
+    );
+  });
+
   corpusIt("writes a valid file from Azure's own replies", async () => {
     const alone = await adopted(corpusFile("azure/cluster-show.json"));
     assert.deepEqual(
       alone.stack.pools.map(({ name, role, zones, maxSurge }) => [name, role, zones.length, maxSurge]),
       [["nodepool1", "system", 3, "33%"]],
     );
-    const { stack, outcome } = await adopted(...corpusFiles("azure"));
+    const { stack, outcome } = await adopted(
+      ...corpusFiles("azure").filter((path) => /(cluster|nodepool)-[\w-]+\.json$/.test(path)),
+    );
     assert.deepEqual(
       stack.pools.map(({ name, role }) => `${name} ${role}`),
       ["nodepool1 system", "nodepool2 apps"],

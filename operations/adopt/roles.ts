@@ -1,0 +1,60 @@
+// Guesses what each pool is for, and the label that workloads select it by.
+import type { LivePool } from "../../model/agent-pool.ts";
+import type { Role } from "../../model/pool.ts";
+import { labelValue } from "../../model/schema/scalars.ts";
+import { isHard, parseTaint } from "../../model/taints.ts";
+import { findVmSize } from "../../model/vm-sizes.ts";
+
+interface Guess {
+  role: Role;
+  because: string;
+}
+
+export interface Casting extends Guess {
+  pool: LivePool;
+  label: string;
+}
+
+export function guessRole(pool: LivePool, poolLabel: string, isFirst: boolean): Guess {
+  const hints = `${pool.name} ${pool.nodeLabels?.[poolLabel] ?? ""}`;
+  if (pool.mode === "System") return { role: "system", because: "it is in System mode" };
+  if (!pool.mode && isFirst) return { role: "system", because: "it is the first pool and states no mode" };
+  if (pool.scaleSetPriority === "Spot") return { role: "spot", because: "it has spot priority" };
+  if (findVmSize(pool.vmSize ?? "")?.gpus) return { role: "gpu", because: "its size has GPUs" };
+  if (/plat|infra/.test(hints)) return { role: "platform", because: "of its name or label" };
+  const isTainted = pool.nodeTaints?.flatMap((taint) => parseTaint(taint) ?? []).some(isHard);
+  return isTainted
+    ? { role: "exclusive", because: "it has a taint" }
+    : { role: "apps", because: "it is an untainted user pool" };
+}
+
+/** Roles that any regular user pool can take. */
+const ORDINARY: Role[] = ["platform", "apps", "exclusive"];
+
+/**
+ * Pools that share a label must share a role. A live label is kept where one role suits all its pools;
+ * any other pool gets a label that no other role has.
+ */
+export function withLabels(guesses: readonly Omit<Casting, "label">[], poolLabel: string): Casting[] {
+  const holders = new Map<string, Casting>();
+  const claim = (casting: Casting): Casting => {
+    if (!holders.has(casting.label)) holders.set(casting.label, casting);
+    return casting;
+  };
+  const keep = (guess: Omit<Casting, "label">): Casting | undefined => {
+    const label = labelValue.safeParse(guess.pool.nodeLabels?.[poolLabel]).data;
+    if (label === undefined) return undefined;
+    const holder = holders.get(label);
+    if (!holder || holder.role === guess.role) return claim({ ...guess, label });
+    if (!ORDINARY.includes(holder.role) || ![...ORDINARY, "gpu"].includes(guess.role)) return undefined;
+    return { ...guess, label, role: holder.role, because: `it shares its label with ${holder.pool.name}` };
+  };
+  const fresh = (guess: Omit<Casting, "label">): Casting => {
+    const { role, pool } = guess;
+    const candidates = role === "exclusive" ? [pool.name] : [role, pool.name];
+    const free = candidates.find((label) => (holders.get(label)?.role ?? role) === role);
+    return claim({ ...guess, label: free ?? `${pool.name}-${role}` });
+  };
+  const kept = guesses.map(keep);
+  return guesses.map((guess, index) => kept[index] ?? fresh(guess));
+}
