@@ -1,5 +1,6 @@
 // Values as people type them. Pulumi and YAML disagree on what is a number, so each accepts both spellings.
 import { z } from "zod";
+import { isRecord } from "../collections.ts";
 import { isQuantity } from "../quantity.ts";
 
 const asText = (value: unknown): unknown =>
@@ -55,18 +56,27 @@ const NAME_RULE = "at most 63 letters, digits, '-', '_' and '.', starting and en
 export const labelKey = matching(LABEL_KEY, `must be a label key: an optional DNS prefix and '/', then ${NAME_RULE}`);
 export const labelValue = matching(new RegExp(`^${NAME}$`), `must be a label value: ${NAME_RULE}`);
 
-/** Pulumi tries to decrypt a map whose only key is `secure`. */
-export const readsAsSecret = (map: object): boolean => Object.keys(map).join() === "secure";
-const isPlain = (map: object): boolean => !readsAsSecret(map);
+/** Pulumi tries to decrypt a map whose only key is `secure`, if its value is text. */
+export const readsAsSecret = (map: unknown): boolean =>
+  isRecord(map) && Object.keys(map).length === 1 && typeof map.secure === "string";
 
-export const labels = z.record(labelKey, matching(LABEL_VALUE, `must be a label value: ${NAME_RULE}`)).refine(isPlain);
+function notSecret(value: unknown, context: z.core.$RefinementCtx): unknown {
+  if (readsAsSecret(value)) context.addIssue({ code: "custom", message: "is encrypted" });
+  return value;
+}
 
-export const tags = z
-  .record(
+export const labels = z.preprocess(
+  notSecret,
+  z.record(labelKey, matching(LABEL_VALUE, `must be a label value: ${NAME_RULE}`)),
+);
+
+export const tags = z.preprocess(
+  notSecret,
+  z.record(
     matching(/^[^<>%&\\?/]{1,512}$/, "Azure allows none of < > % & \\ ? / in a tag's name"),
     z.preprocess(asText, z.string().max(256)),
-  )
-  .refine(isPlain);
+  ),
+);
 
 export const guid = matching(
   /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i,

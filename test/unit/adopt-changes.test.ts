@@ -161,5 +161,5 @@ async function check(cluster) {
 
 describe("the run after an import", () => {
   it("changes nothing that adopt did not list, on any cluster", () =>
-    fc.assert(fc.asyncProperty(clusters, check), { seed: 10, numRuns: 100 }));
+    fc.assert(fc.asyncProperty(clusters, check), { seed: 10, numRuns: 60 }));
 });

@@ -174,6 +174,7 @@ describe("what Azure or the stack's own policies would refuse", () => {
       network({ subnetId: subnet("a", "nodes"), serviceCidr: "10.224.0.0/16" }),
       { ...network({ subnetId: subnet("a", "nodes") }), ...apps({ subnetId: subnet("A", "apps") }) },
       ranges("0.0.0.0/32"),
+      apps({ tags: { secure: true } }),
       { cluster: { maintenance: { utcOffset: "+05:45" } } },
       nap({
         labels: many(97),
