@@ -1,12 +1,12 @@
 // Decides, as data, what each agent pool's resource looks like in this run.
-import { isDeepStrictEqual } from "node:util";
 import type { AgentPoolArgs } from "@pulumi/azure-native/containerservice/index.js";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { type AgentPoolProperties, agentPoolProperties, type LivePool, TAG } from "../model/agent-pool.ts";
 import type { Pool } from "../model/pool.ts";
 import type { Stack } from "../model/stack.ts";
-import { satisfiesVersion } from "../model/version.ts";
+import { equivalentProperties } from "../model/unsafe-changes.ts";
 import type { LiveCluster } from "./live-cluster.ts";
+import { isShownBy, without } from "./live-match.ts";
 import { type Transform, transformed } from "./transform.ts";
 
 export type PoolTransform = Transform<AgentPoolArgs>;
@@ -58,21 +58,24 @@ const LEFT_TO_AZURE: (keyof AgentPoolArgs)[] = [
 const NAMES = ["agentPoolName", "resourceGroupName", "resourceName"];
 
 /** Ignoring a property resends the value in state, which may be stale. So drift is ignored only while no update is due. */
-function isUpToDate(wanted: AgentPoolProperties, live: LivePool): boolean {
-  const summary = (pool: AgentPoolProperties): unknown[] => [
-    [pool.mode, pool.enableAutoScaling, pool.minCount, pool.maxCount, wanted.enableAutoScaling || pool.count],
-    [{ ...pool.nodeLabels }, pool.nodeTaints ?? [], { ...pool.tags }],
-    [wanted.upgradeSettings && pool.upgradeSettings?.maxSurge, wanted.osSKU && pool.osSKU],
-  ];
-  return (
-    isDeepStrictEqual(summary(wanted), summary(live)) &&
-    satisfiesVersion(live.orchestratorVersion, wanted.orchestratorVersion ?? "")
-  );
+function driftToIgnore(pool: Pool, args: AgentPoolArgs, live: LivePool): string[] {
+  // Another spelling of the size would replace the pool.
+  const equivalent = equivalentProperties(live, plainProperties(args));
+  if (!isShownBy(without(args, [...NAMES, ...equivalent]), live)) return equivalent;
+  const isPatched = live.orchestratorVersion !== pool.kubernetesVersion;
+  return [...equivalent, ...(live.enableAutoScaling ? ["count"] : []), ...(isPatched ? ["orchestratorVersion"] : [])];
 }
 
-function driftToIgnore(wanted: AgentPoolProperties, live: LivePool | undefined): string[] {
-  if (live && !isUpToDate(wanted, live)) return [];
-  return [...(wanted.enableAutoScaling ? ["count"] : []), ...(live ? ["orchestratorVersion"] : [])];
+/** A transform may have put Outputs among the arguments, and those cannot be compared yet. */
+export function plainProperties(args: AgentPoolArgs): AgentPoolProperties {
+  return Object.fromEntries(Object.entries(args).filter(([, value]) => !pulumi.Output.isInstance(value)));
+}
+
+/** Pools that bear an owner's tag and are to be imported all the same, as after a state was lost. */
+export function reimportedPools(stack: Stack, live: LiveCluster): string[] {
+  const isOwned = (name: string): boolean => live.pools.some((pool) => pool.name === name && pool.tags?.[TAG.owner]);
+  const asked = stack.pools.filter((pool) => pool.import && pool.provisioner === "agentPool").map(({ name }) => name);
+  return stack.cluster.adopted?.importing ? asked.filter(isOwned) : [];
 }
 
 /** The pool that a new cluster is created with. */
@@ -84,9 +87,11 @@ export function planAgentPool(stack: Stack, pool: Pool, live: LiveCluster, trans
   const existing = live.pools.find(({ name }) => name === pool.name);
   const properties = agentPoolProperties(stack, pool, existing);
   if (pool === inlinePool(stack, live)) properties.tags = { ...properties.tags, [TAG.inline]: "true" };
-  // Never a pool that Pulumi created: Azure spells its id differently, which the engine can take for a replacement.
-  const asItIs =
-    existing !== undefined && (pool.import || (stack.cluster.adopted?.importing && !existing.tags?.[TAG.owner]));
+  const isUnowned = existing !== undefined && !existing.tags?.[TAG.owner];
+  const asItIs = existing !== undefined && (pool.import || (stack.cluster.adopted?.importing && isUnowned));
+  // Never a pool that Pulumi created: Azure spelled its id differently, so the engine would import it and delete it.
+  const imports =
+    (asItIs && isUnowned) || existing?.tags?.[TAG.inline] || reimportedPools(stack, live).includes(pool.name);
   const [, args, options] = transformed(
     transform,
     pool.name,
@@ -99,15 +104,16 @@ export function planAgentPool(stack: Stack, pool: Pool, live: LiveCluster, trans
     {
       protect: stack.cluster.protect && pool.state === "active",
       // The same id on a pool that is in state already does nothing.
-      import: asItIs || existing?.tags?.[TAG.inline] ? `${live.id}/agentPools/${pool.name}` : undefined,
+      import: imports ? `${live.id}/agentPools/${pool.name}` : undefined,
+      // A replacement by import passes over `protect`, but not over this. A pool drains before it may go.
+      retainOnDelete: pool.state === "active",
     },
   );
   options.ignoreChanges = [
     ...(options.ignoreChanges ?? []),
     ...LEFT_TO_AZURE.filter((key) => args[key] === undefined),
-    ...(asItIs
-      ? [...Object.keys(args).filter((key) => !NAMES.includes(key)), "minCount", "maxCount"]
-      : driftToIgnore(properties, existing)),
+    ...(asItIs ? [...Object.keys(without(args, NAMES)), "minCount", "maxCount"] : []),
+    ...(existing && !asItIs ? driftToIgnore(pool, args, existing) : []),
   ];
   return { pool, existing, args, options };
 }

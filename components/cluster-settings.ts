@@ -1,9 +1,11 @@
 // The arguments of the ManagedCluster, for a cluster that the stack creates and for one that it adopts.
 import type { ManagedClusterArgs } from "@pulumi/azure-native/containerservice/index.js";
+import { retryTag, withoutOwnTags } from "../model/agent-pool.ts";
 import { nthAddress } from "../model/cidr.ts";
 import { napPools, type Stack } from "../model/stack.ts";
-import { satisfiesVersion } from "../model/version.ts";
+import { versionToSend } from "../model/version.ts";
 import type { LiveCluster } from "./live-cluster.ts";
+import { isShownBy, without } from "./live-match.ts";
 
 type Settings = Partial<ManagedClusterArgs>;
 
@@ -26,6 +28,18 @@ function withNodeLabel(allowlist: string | undefined, label: string): string {
     : allowlist.replace(forNodes, [...listed, label].join(","));
 }
 
+/** An update is a whole PUT, so what a subscription's policy has switched on must be sent again. */
+function switchedOnElsewhere(live: LiveCluster["cluster"]): Settings {
+  const addons = Object.entries(live?.addonProfiles ?? {}).map(([name, { enabled, config }]) => [
+    name,
+    { enabled, ...(config && { config }) },
+  ]);
+  return {
+    ...(addons.length > 0 && { addonProfiles: Object.fromEntries(addons) }),
+    ...(live?.securityProfile && { securityProfile: live.securityProfile }),
+  };
+}
+
 /** What the stack manages on every cluster. A feature that it does not use is left as it is on an adopted one. */
 export function managedSettings(stack: Stack, { cluster: live }: LiveCluster): Settings {
   const { cluster, vpa, monitoring } = stack;
@@ -42,9 +56,10 @@ export function managedSettings(stack: Stack, { cluster: live }: LiveCluster): S
   };
   return {
     location: stack.location,
-    kubernetesVersion: cluster.kubernetesVersion,
+    kubernetesVersion: versionToSend(live?.kubernetesVersion, cluster.kubernetesVersion),
     sku: { name: "Base", tier: cluster.tier },
-    tags: cluster.tags,
+    tags: { ...withoutOwnTags(cluster.tags), ...retryTag(live) },
+    ...switchedOnElsewhere(live),
     ...((vpa || ours) && {
       workloadAutoScalerProfile: { verticalPodAutoscaler: { enabled: Boolean(vpa) }, ...(!ours && keda && { keda }) },
     }),
@@ -60,18 +75,19 @@ export function managedSettings(stack: Stack, { cluster: live }: LiveCluster): S
   };
 }
 
-export function newClusterSettings({ cluster }: Stack): Settings {
+export function newClusterSettings({ cluster }: Stack, { cluster: live }: LiveCluster): Settings {
   const { network, apiServer } = cluster;
   return {
     enableRBAC: true,
     disableLocalAccounts: true,
     aadProfile: { managed: true, enableAzureRBAC: true },
     oidcIssuerProfile: { enabled: true },
-    securityProfile: { workloadIdentity: { enabled: true } },
+    securityProfile: { ...live?.securityProfile, workloadIdentity: { enabled: true } },
     autoUpgradeProfile: { upgradeChannel: cluster.upgradeChannel, nodeOSUpgradeChannel: "NodeImage" },
-    apiServerAccessProfile: apiServer.private
-      ? { enablePrivateCluster: true }
-      : { authorizedIPRanges: apiServer.authorizedIpRanges },
+    apiServerAccessProfile: {
+      ...(apiServer.private ? { enablePrivateCluster: true } : { authorizedIPRanges: apiServer.authorizedIpRanges }),
+      ...(live?.apiServerAccessProfile?.disableRunCommand && { disableRunCommand: true }),
+    },
     networkProfile: {
       networkPlugin: "azure",
       networkPluginMode: "overlay",
@@ -133,6 +149,18 @@ const EVERY_SETTING: Record<Setting, 0> = {
   workloadAutoScalerProfile: 0,
 };
 
+/** A refresh copies a change to one of these into the inputs, and their absence would then replace the cluster. */
+const REPLACING: Setting[] = [
+  "diskEncryptionSetID",
+  "fqdnSubdomain",
+  "linuxProfile",
+  "nodeResourceGroup",
+  "windowsProfile",
+];
+
+/** Set at creation from other resources' outputs, and never changed. */
+const FIXED = ["resourceGroupName", "resourceName", "dnsPrefix", "identity"];
+
 /**
  * On an adopted cluster, every setting that we do not state keeps its imported value: an update is a whole PUT,
  * and a missing input can read as a replacement. The pool list is ignored during the import alone, since
@@ -141,8 +169,11 @@ const EVERY_SETTING: Record<Setting, 0> = {
 export function settingsToIgnore({ cluster }: Stack, live: LiveCluster, args: ManagedClusterArgs): string[] {
   const every = Object.keys(EVERY_SETTING) as Setting[];
   if (cluster.adopted?.importing) return [...every, "agentPoolProfiles"];
+  // Ignoring the version resends the one in state, so an automatic patch is ignored only while no update is due.
+  const isOnlyPatched =
+    live.cluster?.kubernetesVersion !== cluster.kubernetesVersion && isShownBy(without(args, FIXED), live.cluster);
   return [
-    ...(cluster.adopted ? every.filter((setting) => args[setting] === undefined) : []),
-    ...(satisfiesVersion(live.cluster?.kubernetesVersion, cluster.kubernetesVersion) ? ["kubernetesVersion"] : []),
+    ...(cluster.adopted ? every : REPLACING).filter((setting) => args[setting] === undefined),
+    ...(isOnlyPatched ? ["kubernetesVersion"] : []),
   ];
 }

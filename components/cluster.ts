@@ -1,26 +1,22 @@
-import { RoleAssignment, type RoleAssignmentArgs } from "@pulumi/azure-native/authorization/index.js";
+import type { RoleAssignment, RoleAssignmentArgs } from "@pulumi/azure-native/authorization/index.js";
 import * as aks from "@pulumi/azure-native/containerservice/index.js";
 import { UserAssignedIdentity, type UserAssignedIdentityArgs } from "@pulumi/azure-native/managedidentity/index.js";
 import { ResourceGroup, type ResourceGroupArgs } from "@pulumi/azure-native/resources/index.js";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { RandomString, type RandomStringArgs } from "@pulumi/random";
+import type { RandomString, RandomStringArgs } from "@pulumi/random";
 import { waitForClusterAdmin } from "../kube/access.ts";
 import { connectWithKubeconfig } from "../kube/kubeconfig.ts";
+import { TAG } from "../model/agent-pool.ts";
 import { unique } from "../model/collections.ts";
 import type { Stack } from "../model/stack.ts";
-import { clusterReplacement } from "../model/unsafe-changes.ts";
 import { inlinePool, type PoolTransform, planAgentPool } from "./agent-pool-plans.ts";
+import { rememberCluster } from "./cluster-identity.ts";
 import { managedSettings, newClusterSettings, settingsToIgnore } from "./cluster-settings.ts";
-import { refuse } from "./gate.ts";
 import { type LiveCluster, readKubeconfig } from "./live-cluster.ts";
+import { assignRole, ROLE, roleId } from "./role-assignments.ts";
 import { type Transform, transformed } from "./transform.ts";
 import { asRunError } from "./user-errors.ts";
-
-const ROLE = {
-  clusterAdmin: "b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b",
-  networkContributor: "4d97b98b-1d4f-4787-a291-c67834d212e7",
-};
 
 export interface ClusterArgs {
   readonly stack: Stack;
@@ -59,11 +55,12 @@ export class Cluster extends pulumi.ComponentResource {
   constructor(name: string, args: ClusterArgs, options?: pulumi.ComponentResourceOptions) {
     super("aks-platform:index:Cluster", name, {}, options);
     [this.#name, this.#args] = [name, args];
-    const { stack, transform } = args;
+    const { stack, live, transform } = args;
     const { adopted, tags } = stack.cluster;
 
-    this.suffix = this.#createSuffix();
-    let resourceGroupName = this.#unchangedResourceGroup();
+    const remembered = rememberCluster(name, { stack, live, transform: transform?.suffix }, this);
+    this.suffix = remembered.suffix;
+    let { resourceGroupName } = remembered;
     if (!adopted) {
       // Deleting the group would delete the cluster in it.
       const guarded = { parent: this, protect: stack.cluster.protect };
@@ -83,52 +80,18 @@ export class Cluster extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  #createSuffix(): RandomString {
-    const { transform } = this.#args;
-    const args = { length: 6, special: false, upper: false, keepers: this.#place() };
-    return new RandomString(
-      ...transformed(transform?.suffix, this.#name, args, { parent: this, ignoreChanges: ["keepers"] }),
-    );
-  }
-
-  #place(): Record<string, string> {
-    const { stack, live } = this.#args;
-    const { name, resourceGroup } = stack.cluster;
-    return {
-      subscription: live.subscriptionId,
-      resourceGroup: resourceGroup.toLowerCase(),
-      name: name.toLowerCase(),
-      origin: stack.cluster.adopted ? "adopted" : "created",
-      location: stack.location,
-    };
-  }
-
-  /** Under a new name Azure finds no cluster, and it would pass for new. The suffix remembers which one it is. */
-  #unchangedResourceGroup(): pulumi.Output<string> {
-    const { name, resourceGroup } = this.#args.stack.cluster;
-    return this.suffix.keepers.apply((first) => {
-      const changed = Object.entries(this.#place()).filter(([key, value]) => first && first[key] !== value);
-      refuse(changed.map(([key, value]) => clusterReplacement(name, `the ${key} from ${first?.[key]} to ${value}`)));
-      return resourceGroup;
-    });
-  }
-
-  #roleId(role: string): string {
-    return `/subscriptions/${this.#args.live.subscriptionId}/providers/Microsoft.Authorization/roleDefinitions/${role}`;
-  }
-
   #grantSubnets(identity: UserAssignedIdentity): RoleAssignment[] {
-    const { stack, transform } = this.#args;
+    const { stack, live, transform } = this.#args;
     const grant = {
       principalId: identity.principalId,
       principalType: "ServicePrincipal",
-      roleDefinitionId: this.#roleId(ROLE.networkContributor),
+      roleDefinitionId: roleId(live.subscriptionId, ROLE.networkContributor),
     };
     // While a change to its tags is previewed the identity's principal is unknown, which would read as a replacement.
     const options = { parent: this, ignoreChanges: ["principalId"] };
     return unique(stack.pools.flatMap(({ subnetId }) => subnetId ?? [])).map((scope) => {
       const name = `${this.#name}-subnet-${scope.split("/").at(-1)}`;
-      return new RoleAssignment(...transformed(transform?.subnetRole, name, { ...grant, scope }, { ...options }));
+      return assignRole(...transformed(transform?.subnetRole, name, { ...grant, scope }, { ...options }));
     });
   }
 
@@ -145,7 +108,7 @@ export class Cluster extends pulumi.ComponentResource {
       return { ...profile, name: pool.name };
     });
     return {
-      ...newClusterSettings(stack),
+      ...newClusterSettings(stack, live),
       dnsPrefix: pulumi.interpolate`${stack.cluster.name.replaceAll("_", "-").slice(0, 47)}-${this.suffix.result}`,
       identity: { type: "UserAssigned", userAssignedIdentities: [identity.id] },
       // Only creation needs the list. Sent again, it would fail once its pool is gone.
@@ -155,6 +118,9 @@ export class Cluster extends pulumi.ComponentResource {
 
   #createCluster(resourceGroupName: pulumi.Output<string>): aks.ManagedCluster {
     const { stack, live, transform } = this.#args;
+    const { adopted, protect } = stack.cluster;
+    // Once the stack has tagged a pool, the cluster is in its state. A second import could only do harm.
+    const imports = adopted && (adopted.importing || !live.pools.some(({ tags }) => tags?.[TAG.owner]));
     const [name, args, options] = transformed(
       transform?.managedCluster,
       this.#name,
@@ -167,8 +133,10 @@ export class Cluster extends pulumi.ComponentResource {
       {
         parent: this,
         dependsOn: this.subnetRoles,
-        protect: stack.cluster.protect,
-        import: stack.cluster.adopted && live.id,
+        protect,
+        // A replacement by import passes over `protect`, but not over this.
+        retainOnDelete: protect,
+        import: imports ? live.id : undefined,
       },
     );
     return new aks.ManagedCluster(
@@ -182,10 +150,10 @@ export class Cluster extends pulumi.ComponentResource {
   #grantAdmin(): RoleAssignment | undefined {
     const { stack, live, transform } = this.#args;
     if (stack.cluster.adopted && !stack.cluster.admin) return undefined;
-    const principal = stack.cluster.admin ?? { principalId: live.deployerId };
-    const args = { ...principal, scope: live.id, roleDefinitionId: this.#roleId(ROLE.clusterAdmin) };
+    const principal = stack.cluster.admin ?? { principalId: live.deployerId, principalType: live.deployerType };
+    const args = { ...principal, scope: live.id, roleDefinitionId: roleId(live.subscriptionId, ROLE.clusterAdmin) };
     const options = { parent: this, dependsOn: [this.managedCluster] };
-    return new RoleAssignment(...transformed(transform?.adminRole, `${this.#name}-admin`, args, options));
+    return assignRole(...transformed(transform?.adminRole, `${this.#name}-admin`, args, options));
   }
 
   #createMaintenanceWindows(): void {
@@ -234,6 +202,8 @@ export class Cluster extends pulumi.ComponentResource {
       clusterIdentifier: this.#args.live.id,
       // A namespace may exist already, and a ConfigMap must keep the keys that an operator added.
       upsertExistingObjects: true,
+      // Otherwise a declared field that someone has edited fails the run with a conflict.
+      enablePatchForce: true,
       enableConfigMapMutable: true,
       enableSecretMutable: true,
     };

@@ -1,12 +1,13 @@
 // Stops a preview or an update that would destroy something, before any resource is registered.
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { connectWithKubeconfig } from "../kube/kubeconfig.ts";
 import { nodesOfAgentPool, workloadPodsOn } from "../kube/pool-pods.ts";
-import { type AgentPoolProperties, type LivePool, TAG } from "../model/agent-pool.ts";
+import { type LivePool, TAG } from "../model/agent-pool.ts";
 import { unique } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Finding } from "../model/findings.ts";
-import { ownerOf, type Stack } from "../model/stack.ts";
+import type { KubeObject } from "../model/kubernetes.ts";
+import { napPools, ownerOf, type Stack } from "../model/stack.ts";
 import {
   clusterReplacement,
   refusalText,
@@ -15,10 +16,14 @@ import {
   unsafePoolChanges,
 } from "../model/unsafe-changes.ts";
 import { minorOf } from "../model/version.ts";
-import { agentPoolPlans, type PoolTransform } from "./agent-pool-plans.ts";
+import { LABEL, PROJECT } from "../model/well-known.ts";
+import { agentPoolPlans, type PoolTransform, plainProperties } from "./agent-pool-plans.ts";
 import { usesNap } from "./cluster-settings.ts";
 import { type LiveCluster, readKubeconfig } from "./live-cluster.ts";
 import { ProgramError } from "./user-errors.ts";
+
+const NAP_POOL = { apiVersion: "karpenter.sh/v1", kind: "NodePool" };
+type NapPool = KubeObject & { spec: { limits?: { cpu?: string | number } } };
 
 const refusal = (rule: string, name: string, message: string): Finding => ({ rule, severity: "error", name, message });
 
@@ -38,6 +43,11 @@ function clusterFindings({ cluster: declared, location }: Stack, { cluster }: Li
   const findings = [["the location", cluster.location, location] as const, ...fixed]
     .filter(([, live, wanted]) => live !== wanted)
     .map(([what, live, wanted]) => clusterReplacement(name, `${what} from ${live} to ${wanted}`));
+  if (cluster.sku?.name?.toLowerCase() === "automatic") {
+    const message =
+      "It is an AKS Automatic cluster, which the stack would turn into a Base one. Migrate it first with `az aks update --sku base`, or leave it to Azure.";
+    findings.push(refusal("automatic-cluster", name, message));
+  }
   const running = cluster.kubernetesVersion ?? kubernetesVersion;
   if (![0, 1].includes(minorOf(kubernetesVersion) - minorOf(running))) {
     const remedy = `Set kubernetesVersion to "1.${minorOf(running)}" or "1.${minorOf(running) + 1}"`;
@@ -67,12 +77,30 @@ function poolFindings(stack: Stack, live: LiveCluster, transform?: PoolTransform
     if (owner && owner !== ownerOf(stack)) {
       return [refusal("pool-not-owned", name, `Its ${TAG.owner} tag names ${owner}. Give the new pool another name.`)];
     }
-    // A transform may have put Outputs here, which cannot be compared yet.
-    const plain: AgentPoolProperties = Object.fromEntries(
-      Object.entries(args).filter(([, value]) => !pulumi.Output.isInstance(value)),
-    );
-    return unsafePoolChanges(name, existing, plain);
+    return unsafePoolChanges(name, existing, plainProperties(args));
   });
+}
+
+function absentImports(stack: Stack, live: LiveCluster): Finding[] {
+  const message =
+    "It has `import: true`, and Azure has no such pool. Correct its name, or remove the key to create it.";
+  return stack.pools
+    .filter(({ provisioner, name }) => provisioner === "agentPool" && !live.pools.some((pool) => pool.name === name))
+    .filter((pool) => pool.import)
+    .map(({ name }) => refusal("pool-not-found", name, message));
+}
+
+/** Azure does not list NAP pools. If Kubernetes does not answer, the provider cannot delete one either. */
+async function activeNapDeletions(stack: Stack, live: LiveCluster, options: pulumi.InvokeOptions): Promise<Finding[]> {
+  if (live.cluster?.nodeProvisioningProfile?.mode !== "Auto") return [];
+  const ours = await readKubeconfig(stack.cluster, options)
+    .then(connectWithKubeconfig)
+    .then((client) => client.list<NapPool>(NAP_POOL, { labelSelector: `${LABEL.managedBy}=${PROJECT}` }))
+    .catch(() => []);
+  return ours
+    .filter(({ metadata }) => !napPools(stack).some(({ name }) => name === metadata.name))
+    .filter(({ metadata, spec }) => !metadata.deletionTimestamp && String(spec.limits?.cpu) !== "0")
+    .map(({ metadata }) => undrainedDeletion(metadata.name, "it is active"));
 }
 
 async function whyNotDeletable(
@@ -102,6 +130,8 @@ export async function refuseUnsafeChanges(
     ...clusterFindings(stack, live),
     ...napFindings(stack, live),
     ...poolFindings(stack, live, transform),
+    ...absentImports(stack, live),
+    ...(await activeNapDeletions(stack, live, options)),
   ];
   const declared = stack.pools.filter(({ provisioner }) => provisioner === "agentPool").map(({ name }) => name);
   for (const pool of live.pools) {

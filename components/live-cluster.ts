@@ -1,4 +1,4 @@
-import { getClientConfig } from "@pulumi/azure-native/authorization/index.js";
+import { getClientConfig, getClientToken } from "@pulumi/azure-native/authorization/index.js";
 import {
   type GetManagedClusterResult,
   getManagedCluster,
@@ -16,6 +16,8 @@ export interface LiveCluster {
   id: string;
   subscriptionId: string;
   deployerId: string;
+  /** Read only where the deployer is to be the cluster's admin. Absent if its token does not say. */
+  deployerType?: "User" | "ServicePrincipal";
   /** Absent until the cluster has been created. */
   cluster?: GetManagedClusterResult;
   pools: LivePool[];
@@ -23,6 +25,18 @@ export interface LiveCluster {
 
 /** Any other failure must stop the run: taking it for "new" would send the inline pool to a cluster that exists. */
 const NOT_FOUND = /\b(ResourceNotFound|ResourceGroupNotFound)\b/;
+
+/** Entra gives scopes to a token that acts for a person, and none to an application's own. */
+async function readDeployerType(options?: pulumi.InvokeOptions): Promise<LiveCluster["deployerType"]> {
+  try {
+    const { token } = await getClientToken({}, options);
+    const claims: { scp?: string } = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
+    return claims.scp ? "User" : "ServicePrincipal";
+  } catch {
+    // Azure then looks the type up itself.
+    return undefined;
+  }
+}
 
 export async function readLiveCluster(
   { cluster: declared }: Stack,
@@ -38,6 +52,7 @@ export async function readLiveCluster(
     id: clusterId(subscriptionId, declared),
     subscriptionId,
     deployerId: objectId,
+    deployerType: declared.admin || declared.adopted ? undefined : await readDeployerType(options),
     cluster,
     pools: cluster?.agentPoolProfiles ?? [],
   };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { type Manifest, qualifiedName } from "../model/kubernetes.ts";
@@ -21,6 +22,12 @@ const CORE_KINDS: Record<
   ServiceAccount: k8s.core.v1.ServiceAccount,
 };
 
+/** The API server drops an empty map, and for a custom kind the provider would then show a diff for ever. */
+function withoutEmptyMetadata({ metadata, ...manifest }: Manifest): Manifest {
+  const stated = Object.entries(metadata).filter(([, value]) => !isDeepStrictEqual(value, {}));
+  return { ...manifest, metadata: { ...Object.fromEntries(stated), name: metadata.name } };
+}
+
 export function deployManifest(
   owner: string,
   manifest: Manifest,
@@ -29,7 +36,7 @@ export function deployManifest(
 ): pulumi.CustomResource {
   const [name, args, finalOptions] = transformed(transform, `${owner}/${qualifiedName(manifest)}`, manifest, options);
   const CoreKind = args.apiVersion === "v1" ? CORE_KINDS[args.kind] : undefined;
-  return new (CoreKind ?? k8s.apiextensions.CustomResource)(name, args as never, finalOptions);
+  return new (CoreKind ?? k8s.apiextensions.CustomResource)(name, withoutEmptyMetadata(args) as never, finalOptions);
 }
 
 export interface ManifestSetArgs {

@@ -3,7 +3,7 @@ import type { Labels } from "./kubernetes.ts";
 import type { Pool, PoolLayout } from "./pool.ts";
 import { ownerOf, type Stack } from "./stack.ts";
 import { formatTaint, parseTaint } from "./taints.ts";
-import { satisfiesVersion } from "./version.ts";
+import { versionToSend } from "./version.ts";
 import { type DescribedSizes, findVmSize } from "./vm-sizes.ts";
 
 export const TAG = {
@@ -11,7 +11,22 @@ export const TAG = {
   state: "aks-platform-state",
   /** Marks the pool that was created inside the cluster resource, and so had to be imported. */
   inline: "aks-platform-inline",
+  /** When the stack last repeated an operation that had failed. Changing it is what makes Pulumi send one. */
+  retried: "aks-platform-retried",
 } as const;
+
+/** The program acts on its own tags, so a stack file must not be able to forge one. Azure ignores a tag's case. */
+export function withoutOwnTags(tags: Labels): Labels {
+  const own = Object.values<string>(TAG);
+  return Object.fromEntries(Object.entries(tags).filter(([key]) => !own.includes(key.toLowerCase())));
+}
+
+/** After a failed upgrade Azure shows the new version over old nodes, and only another write finishes the job. */
+export function retryTag(live: { provisioningState?: string; tags?: Labels } | undefined): Labels {
+  const hasFailed = live?.provisioningState === "Failed" || live?.provisioningState === "Canceled";
+  const at = hasFailed ? new Date().toISOString() : live?.tags?.[TAG.retried];
+  return at ? { [TAG.retried]: at } : {};
+}
 
 /** The properties of an agent pool that the stack manages. */
 export interface AgentPoolProperties {
@@ -34,13 +49,20 @@ export interface AgentPoolProperties {
   spotMaxPrice?: number;
   tags?: Labels;
   type?: string;
-  upgradeSettings?: { maxSurge?: string; maxUnavailable?: string };
+  upgradeSettings?: {
+    maxSurge?: string;
+    maxUnavailable?: string;
+    drainTimeoutInMinutes?: number;
+    nodeSoakDurationInMinutes?: number;
+    undrainableNodeBehavior?: string;
+  };
   vmSize?: string;
   vnetSubnetID?: string;
 }
 
 export interface LivePool extends AgentPoolProperties {
   name: string;
+  provisioningState?: string;
 }
 
 function scaleOf(pool: Pool, live: LivePool | undefined): AgentPoolProperties {
@@ -65,7 +87,8 @@ function priorityOf(pool: Pool, live: LivePool | undefined): AgentPoolProperties
     };
   // Leaving maxUnavailable out would keep an earlier value, but a system pool refuses the key.
   const unavailable = pool.mode === "User" ? { maxUnavailable: pool.maxUnavailable ?? "0" } : {};
-  return { upgradeSettings: { maxSurge: pool.maxSurge ?? "33%", ...unavailable } };
+  const { maxSurge, maxUnavailable, ...drainSettings } = live?.upgradeSettings ?? {};
+  return { upgradeSettings: { ...drainSettings, maxSurge: pool.maxSurge ?? "33%", ...unavailable } };
 }
 
 export function agentPoolProperties(stack: Stack, pool: Pool, live?: LivePool): AgentPoolProperties {
@@ -75,10 +98,7 @@ export function agentPoolProperties(stack: Stack, pool: Pool, live?: LivePool): 
     osType: "Linux",
     mode: pool.mode,
     vmSize: pool.vmSize.name,
-    // An automatic patch upgrade is never undone.
-    orchestratorVersion: satisfiesVersion(live?.orchestratorVersion, pool.kubernetesVersion)
-      ? live?.orchestratorVersion
-      : pool.kubernetesVersion,
+    orchestratorVersion: versionToSend(live?.orchestratorVersion, pool.kubernetesVersion),
     availabilityZones: pool.zones.length > 0 ? [...pool.zones] : undefined,
     maxPods: pool.maxPods,
     osSKU: pool.osSku,
@@ -88,8 +108,8 @@ export function agentPoolProperties(stack: Stack, pool: Pool, live?: LivePool): 
     nodeLabels: pool.nodeLabels,
     nodeTaints: pool.taints.map(formatTaint),
     tags: {
-      ...stack.cluster.tags,
-      ...pool.tags,
+      ...withoutOwnTags({ ...stack.cluster.tags, ...pool.tags }),
+      ...retryTag(live),
       [TAG.owner]: ownerOf(stack),
       [TAG.state]: pool.state,
       ...(inline ? { [TAG.inline]: inline } : {}),

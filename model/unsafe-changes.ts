@@ -34,6 +34,13 @@ function changeTo(property: Property, before: AgentPoolProperties, after: AgentP
   return property === "vnetSubnetID" ? "the subnet" : `${property} from ${from ?? "Azure's default"} to ${to}`;
 }
 
+/** The create-only properties that both sides give one value, though perhaps in another case or order. */
+export function equivalentProperties(before: AgentPoolProperties, after: AgentPoolProperties): Property[] {
+  return (["vmSize", ...CREATE_ONLY] as const).filter(
+    (property) => after[property] !== undefined && !changeTo(property, before, after),
+  );
+}
+
 const SAFE_WAY = "Add a pool with a new name and the same label, then retire this one (docs/decommission.md).";
 
 export function poolReplacement(name: string, change: string): Finding {

@@ -11,9 +11,14 @@ export function minorOf(version: string): number {
 }
 
 /** Whether `live` is `wanted` or a later patch of it, as an automatic upgrade leaves it. */
-export function satisfiesVersion(live: string | undefined, wanted: string): boolean {
+function satisfiesVersion(live: string | undefined, wanted: string): boolean {
   if (live === undefined || minorOf(live) !== minorOf(wanted)) return false;
   return (partsOf(live)[2] ?? 0) >= (partsOf(wanted)[2] ?? 0);
+}
+
+/** An automatic patch upgrade is never undone. */
+export function versionToSend(live: string | undefined, wanted: string): string {
+  return live !== undefined && satisfiesVersion(live, wanted) ? live : wanted;
 }
 
 export const hasNativeValidation = (version: string): boolean => minorOf(version) >= 30;

@@ -2,7 +2,8 @@ import { dirname } from "node:path";
 import { execa } from "execa";
 import type { KubeClient } from "../kube/client.ts";
 import { takeSnapshot } from "../kube/dump.ts";
-import { groupBy } from "../model/collections.ts";
+import { TAG } from "../model/agent-pool.ts";
+import { groupBy, valueAt } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
 import type { Finding } from "../model/findings.ts";
 import { isPassing } from "../model/hosts.ts";
@@ -12,7 +13,7 @@ import type { Pool } from "../model/pool.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import type { Stack } from "../model/stack.ts";
 import { formatTaint, includesTaint } from "../model/taints.ts";
-import { plural } from "../model/text.ts";
+import { plural, shellWord } from "../model/text.ts";
 import { refusalsIn } from "../model/unsafe-changes.ts";
 import { isBreakerOpen, SWITCHES } from "../model/vpa-control.ts";
 import { BREAK_GLASS_LABEL } from "../model/well-known.ts";
@@ -21,7 +22,7 @@ import { stackPolicies } from "../policies/index.ts";
 import { inLocalVersion } from "../sandbox/local-form.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { findExecutable } from "../sandbox/tools.ts";
-import { describeProperties, type Preview, parsePreview, withoutIds } from "./pulumi-preview.ts";
+import { type Change, describeProperties, type Preview, parsePreview, withoutIds } from "./pulumi-preview.ts";
 import { finding, hasErrors, type Result, result } from "./result.ts";
 import type { StackFile } from "./stack-file.ts";
 import { expiredExceptionFindings } from "./validate.ts";
@@ -52,7 +53,20 @@ export async function refreshedPreview(
   return parsePreview(stdout, all);
 }
 
-function previewFindings({ changes, errors }: Preview): Finding[] {
+/** The program repeats a failed operation by moving a tag, so that is where a preview shows the failure. */
+function failedOperation({ cluster }: Stack, { op, kind, name, before, after }: Change): Finding | undefined {
+  const [last, next] = [before, after].map((inputs) => valueAt(inputs, ["tags", TAG.retried]));
+  if (op !== "update" || !next || next === last) return undefined;
+  const [group, clusterName] = [shellWord(cluster.resourceGroup), shellWord(cluster.name)];
+  const command =
+    kind === "AgentPool"
+      ? `az aks nodepool update --resource-group ${group} --cluster-name ${clusterName} --name ${name}`
+      : `az aks update --resource-group ${group} --name ${clusterName}`;
+  const message = `Azure's last operation on it failed, so it may be half upgraded. ${REPAIR}, or \`${command}\`, to repeat it.`;
+  return finding("error", "provisioning-failed", { name: kind === "AgentPool" ? name : cluster.name }, message);
+}
+
+function previewFindings(stack: Stack, { changes, errors }: Preview): Finding[] {
   // A refresh copies the live pool list into the cluster's inputs, and the program then drops it again.
   const real = changes.filter(
     ({ kind, op, properties }) =>
@@ -61,7 +75,10 @@ function previewFindings({ changes, errors }: Preview): Finding[] {
   const drifted = real.map((change) => {
     const what =
       change.op === "create" ? "is missing" : `needs a Pulumi ${change.op} (${describeProperties(change) || "whole"})`;
-    return finding("error", "resource-drift", { name: withoutIds(change.name) }, `${change.kind} ${what}. ${REPAIR}.`);
+    const message = `${change.kind} ${what}. ${REPAIR}.`;
+    return (
+      failedOperation(stack, change) ?? finding("error", "resource-drift", { name: withoutIds(change.name) }, message)
+    );
   });
   return [...drifted, ...errors.flatMap(refusalsIn)];
 }
@@ -114,7 +131,7 @@ async function foreignEdits(client: KubeClient, stack: Stack): Promise<Finding[]
 export async function drift(client: KubeClient, { stack }: StackFile, preview: Preview): Promise<Result> {
   const switches = await readSwitches(client);
   const findings = [
-    ...previewFindings(preview),
+    ...previewFindings(stack, preview),
     ...clusterFindings(stack, await takeSnapshot(client, ["Node", "Namespace"])),
     ...(await foreignEdits(client, stack)),
     ...expiredExceptionFindings(stack, "error"),

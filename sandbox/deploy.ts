@@ -45,9 +45,19 @@ export async function seedCluster({ dir, client }: Sandbox, stack: Stack, pools:
   await grantDeployer(client);
 }
 
+const sectionOf = (config: StackSource["config"], name: string): Record<string, object> =>
+  (config[`${PROJECT}:${name}`] ?? config[name]) as Record<string, object>;
+
+/** A cluster that does not exist yet has no pool to import, so its first run creates them all. */
+function creatingConfig({ config }: StackSource): string {
+  const { pools: _, ...rest } = config;
+  const pools = Object.entries(sectionOf(config, "pools")).map(([name, entry]) => [name, { ...entry, import: false }]);
+  return stringify({ config: { ...rest, [`${PROJECT}:pools`]: Object.fromEntries(pools) } });
+}
+
 /** The config of an adopted cluster's first day: its agent pools, all active, and nothing that needs them changed. */
 function importingConfig({ config, stack }: StackSource): string {
-  const section = (name: string) => (config[`${PROJECT}:${name}`] ?? config[name]) as Record<string, object>;
+  const section = (name: string): Record<string, object> => sectionOf(config, name);
   const settings = {
     cluster: { ...section("cluster"), adopted: { importing: true } },
     pools: Object.fromEntries(
@@ -62,6 +72,17 @@ function importingConfig({ config, stack }: StackSource): string {
 }
 
 const agentPoolsOf = ({ pools }: Stack): Pool[] => pools.filter(({ provisioner }) => provisioner === "agentPool");
+
+function madeByHand(stack: Stack, pool: Pool): LivePool {
+  return { ...agentPoolProperties(stack, { ...pool, state: "active" }), name: pool.name, tags: pool.tags };
+}
+
+/** A file says `import: true` of a pool that the real Azure has, so the stand-in must have it too. */
+export async function seedImportedPools({ dir, client }: Sandbox, stack: Stack): Promise<void> {
+  const existing = readAzureState(dir).pools.map(({ name }) => name);
+  for (const pool of agentPoolsOf(stack).filter((one) => one.import && !existing.includes(one.name)))
+    await new Aks(dir, client).putPool(madeByHand(stack, pool));
+}
 
 /** The program creates no draining pool, so these are put in Azure with the tag by which it imports a pool. */
 async function seedDrainingPools({ dir, client }: Sandbox, stack: Stack): Promise<void> {
@@ -95,20 +116,22 @@ export async function deploy(
   };
   const isNew = !readAzureState(sandbox.dir).cluster;
   if (isNew && stack.cluster.adopted) {
-    const byHand = (pool: Pool): LivePool => ({
-      ...agentPoolProperties(stack, { ...pool, state: "active" }),
-      name: pool.name,
-      tags: pool.tags,
-    });
-    await seedCluster(sandbox, stack, agentPoolsOf(stack).map(byHand));
+    await seedCluster(
+      sandbox,
+      stack,
+      agentPoolsOf(stack).map((pool) => madeByHand(stack, pool)),
+    );
     follow(sandbox.dir);
     copyStackText(sandbox.dir, importingConfig(source));
     await up("importing the cluster");
   } else if (isNew) {
-    follow(sandbox.dir, source.path);
+    const imports = stack.pools.some((pool) => pool.import);
+    follow(sandbox.dir, imports ? undefined : source.path);
+    if (imports) copyStackText(sandbox.dir, creatingConfig(source));
     await up("creating the cluster, its pools and the policies");
     if (withDraining) await seedDrainingPools(sandbox, stack);
   }
+  await seedImportedPools(sandbox, stack);
   follow(sandbox.dir, source.path);
   await up(isNew ? "settling" : "updating");
   await waitForAdmission(sandbox.client);

@@ -17,7 +17,9 @@ const { stack } = parseStack({
   policy: { mode: "audit" },
 });
 
-const providers = [new k8s.Provider("shop", { kubeconfig: new pulumi.Config().requireSecret("kubeconfig") })];
+const kubeconfig = new pulumi.Config().requireSecret("kubeconfig");
+// Without force, `pulumi up --refresh` cannot repair a policy that someone has edited.
+const providers = [new k8s.Provider("shop", { kubeconfig, enablePatchForce: true })];
 const kyverno = new Kyverno("kyverno", { stack }, { providers });
 
 new PolicySet(

@@ -25,7 +25,9 @@ const apiServer = z.strictObject({
 
 const admin = z.strictObject({
   principalId: guid.describe("The Entra object id that is granted cluster admin."),
-  principalType: oneOf("Group", "ServicePrincipal", "User").optional().describe("Spares Azure a directory lookup."),
+  principalType: oneOf("Group", "ServicePrincipal", "User")
+    .optional()
+    .describe("Azure looks it up if omitted; a new principal, or a role with conditions, needs it."),
 });
 
 const maintenance = z.strictObject({

@@ -1,6 +1,6 @@
 import { nodesOfAgentPool, workloadPodsOn } from "../../kube/pool-pods.ts";
 import { waitFor } from "../../kube/wait.ts";
-import { deploy } from "../../sandbox/deploy.ts";
+import { deploy, seedImportedPools } from "../../sandbox/deploy.ts";
 import { follow } from "../../sandbox/project.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { withSandbox } from "../../sandbox/throwaway.ts";
@@ -26,6 +26,7 @@ export function previewOnSandbox(base: StackFile, head: StackFile, progress: Pro
   return withSandbox(head.name, async (sandbox) => {
     await deploy(sandbox, base, progress, { withDraining: true });
     await emptyDrainingPools(sandbox, base);
+    await seedImportedPools(sandbox, head.stack);
     progress("pulumi preview: the new file");
     follow(sandbox.dir, head.path);
     const { stdout, output } = await sandbox.pulumi("preview", "--json");

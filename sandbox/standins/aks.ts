@@ -52,12 +52,19 @@ export class Aks {
     }
   }
 
+  #outcomeFor(name: string): { provisioningState: string } {
+    const fails = readAzureState(this.#dir).failNext === name;
+    if (fails) editAzureState(this.#dir, (state) => delete state.failNext);
+    return { provisioningState: fails ? "Failed" : "Succeeded" };
+  }
+
   async #storePool(sent: LivePool, cluster: StoredCluster): Promise<void> {
     const { pools, subscription } = readAzureState(this.#dir);
     const before = pools.find(({ name }) => name === sent.name);
     const { minCount, maxCount, ...kept } = before ?? sent;
     const stated: LivePool = JSON.parse(JSON.stringify({ ...kept, ...sent }));
-    const pool = { ...POOL_DEFAULTS, orchestratorVersion: cluster.kubernetesVersion, ...stated };
+    const defaults = { ...POOL_DEFAULTS, orchestratorVersion: cluster.kubernetesVersion };
+    const pool = { ...defaults, ...stated, ...this.#outcomeFor(sent.name) };
     const layout = layoutOf(pool, subscription.vmSizes);
     rules.demand(layout, "VMSizeNotSupported", `Virtual machine size ${pool.vmSize} is not supported`);
     pool.count = Math.min(Math.max(pool.count ?? 0, layout.min), layout.max) || startingCount(layout);
@@ -89,6 +96,7 @@ export class Aks {
       const cluster = {
         nodeResourceGroup: `MC_${sent.resourceGroupName}_${sent.resourceName}_${sent.location}`,
         ...sent,
+        ...this.#outcomeFor(sent.resourceName),
       };
       for (const pool of before ? [] : inline) await this.#storePool(pool, cluster);
       for (const addon of before ? [] : AKS_ADDONS) await this.#client.apply(addon, { fieldManager: "sandbox-aks" });

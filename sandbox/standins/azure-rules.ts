@@ -1,7 +1,9 @@
 // What Azure refuses. Written apart from the product's own rules, so that each checks the other.
-import { isDeepStrictEqual } from "node:util";
 import type { LivePool } from "../../model/agent-pool.ts";
 import { compareVersions, minorOf } from "../../model/version.ts";
+import { DEPLOYER_ID } from "../credentials.ts";
+import type { AzureState } from "./azure-state.ts";
+import type { Properties } from "./stand-in.ts";
 
 class AzureError extends Error {
   constructor(status: number, code: string, message: string) {
@@ -12,6 +14,9 @@ class AzureError extends Error {
 export function demand(condition: unknown, code: string, message: string, status = 400): asserts condition {
   if (!condition) throw new AzureError(status, code, message);
 }
+
+export const sameText = (left: unknown, right: unknown): boolean =>
+  String(left).toLowerCase() === String(right).toLowerCase();
 
 const CREATE_ONLY = [
   "vmSize",
@@ -77,8 +82,13 @@ export function checkPool(pool: LivePool, before: LivePool | undefined, controlP
     "NodePoolMcVersionIncompatible",
     `Pool version ${version} is above the control plane's`,
   );
+  demand(
+    compareVersions(version, before?.orchestratorVersion ?? version) >= 0,
+    "OperationNotAllowed",
+    `Cannot move pool ${pool.name} from ${before?.orchestratorVersion} to ${version}`,
+  );
   for (const property of before ? CREATE_ONLY : []) {
-    const unchanged = pool[property] === undefined || isDeepStrictEqual(pool[property], before?.[property]);
+    const unchanged = pool[property] === undefined || sameText(pool[property], before?.[property]);
     demand(unchanged, "PropertyChangeNotAllowed", `Changing property '${property}' is not allowed`);
   }
 }
@@ -102,4 +112,22 @@ export function checkSystemPoolRemains(pools: readonly LivePool[]): void {
 export function checkNap(isOn: boolean, pools: readonly LivePool[], hasFeature: boolean): void {
   const clash = isOn && !hasFeature && pools.some(({ enableAutoScaling }) => enableAutoScaling);
   demand(!clash, "InvalidParameter", "nodeProvisioningProfile.mode cannot be Auto while a pool has enableAutoScaling");
+}
+
+export const principalTypes = ({ directory }: AzureState): Record<string, string> => ({
+  [DEPLOYER_ID]: "ServicePrincipal",
+  ...directory,
+});
+
+/** With no type, Azure looks the principal up. One that the directory lacks is taken at its word. */
+export function checkRoleAssignment(id: string, sent: Properties, state: AzureState): void {
+  const actual = principalTypes(state)[String(sent.principalId)];
+  demand(
+    !actual || !sent.principalType || sent.principalType === actual,
+    "UnmatchedPrincipalType",
+    `The principal ${sent.principalId} has type ${actual}, not ${sent.principalType}`,
+  );
+  const isTwin = ([otherId, other]: [string, Properties]): boolean =>
+    otherId !== id && ["principalId", "roleDefinitionId", "scope"].every((key) => sameText(other[key], sent[key]));
+  demand(!Object.entries(state.others).some(isTwin), "RoleAssignmentExists", "The role assignment exists already", 409);
 }

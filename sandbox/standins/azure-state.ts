@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { LivePool } from "../../model/agent-pool.ts";
 import type { DescribedSizes } from "../../model/vm-sizes.ts";
@@ -24,6 +24,10 @@ export interface AzureState {
   others: Record<string, Properties>;
   /** What the stack file says about the subscription. */
   subscription: { vmSizes: DescribedSizes; allowsAutoscalerWithNap: boolean };
+  /** Entra's principal types, by object id. The deployer is a service principal unless it is listed. */
+  directory?: Record<string, string>;
+  /** The name of a pool or of the cluster. Azure accepts its next write, and then fails to carry it out. */
+  failNext?: string;
 }
 
 export function readAzureState(dir: string): AzureState {
@@ -38,4 +42,23 @@ export function editAzureState(dir: string, edit: (state: AzureState) => void): 
   const draft = join(dir, `azure.json.${process.pid}`);
   writeFileSync(draft, JSON.stringify(state, undefined, 2));
   renameSync(draft, join(dir, "azure.json"));
+}
+
+export interface AzureRequest {
+  method: "PUT" | "DELETE";
+  kind: string;
+  id: string;
+  inputs?: Properties;
+}
+
+const requestLog = (dir: string): string => join(dir, "azure-requests.jsonl");
+
+export function logAzureRequest(dir: string, request: AzureRequest): void {
+  appendFileSync(requestLog(dir), `${JSON.stringify(request)}\n`);
+}
+
+/** Every write that Pulumi has sent, oldest first, whether or not it was accepted. */
+export function azureRequests(dir: string): AzureRequest[] {
+  const lines = existsSync(requestLog(dir)) ? readFileSync(requestLog(dir), "utf8").trimEnd().split("\n") : [];
+  return lines.map((line) => JSON.parse(line));
 }

@@ -1,48 +1,29 @@
 // The azure-native provider, over the simulated AKS service.
 import { randomUUID } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
-import { clusterId, type LivePool } from "../../model/agent-pool.ts";
+import type { LivePool } from "../../model/agent-pool.ts";
+import { namesIn } from "../../model/azure-description.ts";
 import type { ControlPlane } from "../control-plane.ts";
 import { DEPLOYER_ID, kubeconfigText } from "../credentials.ts";
 import { Aks, grantDeployer } from "./aks.ts";
-import { demand } from "./azure-rules.ts";
-import { editAzureState, readAzureState, type StoredCluster, SUBSCRIPTION } from "./azure-state.ts";
-import type { Existing, Properties, StandIn } from "./stand-in.ts";
+import { replacingInputs, withChanges, writable } from "./azure-inputs.ts";
+import { checkRoleAssignment, demand, principalTypes, sameText } from "./azure-rules.ts";
+import { editAzureState, logAzureRequest, readAzureState, type StoredCluster, SUBSCRIPTION } from "./azure-state.ts";
+import { type Existing, PartialFailure, type Properties, type StandIn } from "./stand-in.ts";
 
 const CLUSTER_ADMIN_ROLE = "b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b";
 const GRANT_DELAY_MS = 500;
 
-const NETWORK = [
-  "networkPlugin",
-  "networkPluginMode",
-  "networkDataplane",
-  "networkPolicy",
-  "podCidr",
-  "serviceCidr",
-  "dnsServiceIP",
-  "outboundType",
-];
-const NAMES = ["resourceGroupName", "resourceName", "location"];
-const REPLACED_BY: Record<string, string[]> = {
-  ManagedCluster: [
-    ...[
-      ...NAMES,
-      "dnsPrefix",
-      "fqdnSubdomain",
-      "nodeResourceGroup",
-      "diskEncryptionSetID",
-      "linuxProfile",
-      "windowsProfile",
-    ],
-    ...NETWORK.map((key) => `networkProfile.${key}`),
-  ],
-  AgentPool: [...NAMES, "agentPoolName", "vmSize", "gpuInstanceProfile"],
-  RoleAssignment: ["principalId", "roleDefinitionId", "scope"],
-};
-
 const kindOf = (type: string): string => type.split(":").at(-1) ?? "";
-const idOfCluster = (names: Properties): string =>
-  clusterId(SUBSCRIPTION, { resourceGroup: String(names.resourceGroupName), name: String(names.resourceName) });
+
+/** AKS writes `resourcegroups` in lower case, unlike the rest of Azure. */
+const idOfCluster = ({ resourceGroupName, resourceName }: Properties): string =>
+  `/subscriptions/${SUBSCRIPTION}/resourcegroups/${resourceGroupName}/providers/Microsoft.ContainerService/managedClusters/${resourceName}`;
+
+/** An unsigned token with the claims by which Entra tells a person from an application. */
+function accessToken(principalType: string | undefined): string {
+  const claims = principalType === "User" ? { scp: "user_impersonation" } : { idtyp: "app" };
+  return `e30.${Buffer.from(JSON.stringify({ oid: DEPLOYER_ID, ...claims })).toString("base64url")}.`;
+}
 
 export class AzureStandIn implements StandIn {
   readonly #dir: string;
@@ -54,26 +35,22 @@ export class AzureStandIn implements StandIn {
   }
 
   replacedBy(type: string): string[] {
-    return REPLACED_BY[kindOf(type)] ?? NAMES;
+    return replacingInputs(kindOf(type));
   }
 
   preview(_inputs: Properties, existing?: Properties): Properties {
     return existing ? { name: existing.name, location: existing.location } : {};
   }
 
-  /** A resource as Azure returns it, which holds its inputs and its `name`. */
+  /** A resource as Azure returns it. Ids are found whatever their case. */
   #find(id: string): Properties | undefined {
     const { cluster, pools, others } = readAzureState(this.#dir);
-    if (cluster && id === idOfCluster(cluster))
-      return { ...cluster, name: cluster.resourceName, agentPoolProfiles: pools };
-    const pool = cluster && pools.find(({ name }) => id === `${idOfCluster(cluster)}/agentPools/${name}`);
-    if (!pool) return others[id];
-    return {
-      ...pool,
-      agentPoolName: pool.name,
-      resourceGroupName: cluster.resourceGroupName,
-      resourceName: cluster.resourceName,
-    };
+    if (cluster && sameText(id, idOfCluster(cluster))) {
+      const { resourceGroupName, resourceName, ...properties } = cluster;
+      return { ...properties, id: idOfCluster(cluster), name: resourceName, agentPoolProfiles: pools };
+    }
+    const pool = cluster && pools.find(({ name }) => sameText(id, `${idOfCluster(cluster)}/agentPools/${name}`));
+    return pool ? { ...pool } : others[id];
   }
 
   #idFor(kind: string, inputs: Properties): string {
@@ -82,50 +59,63 @@ export class AzureStandIn implements StandIn {
     return `/subscriptions/${SUBSCRIPTION}/providers/Sandbox/${kind}/${randomUUID()}`;
   }
 
+  #putOther(kind: string, id: string, inputs: Properties): void {
+    if (kind === "RoleAssignment") checkRoleAssignment(id, inputs, readAzureState(this.#dir));
+    const name = kind === "ResourceGroup" ? inputs.resourceGroupName : id.split("/").at(-1);
+    const filledIn = { name, ...(kind === "UserAssignedIdentity" && { principalId: name }) };
+    editAzureState(this.#dir, ({ others }) => Object.assign(others, { [id]: { ...inputs, ...filledIn } }));
+    if (String(inputs.roleDefinitionId).endsWith(CLUSTER_ADMIN_ROLE)) {
+      setTimeout(() => grantDeployer(this.#plane.client).catch(console.error), GRANT_DELAY_MS);
+    }
+  }
+
   async put(type: string, inputs: Properties, existingId?: string): Promise<{ id: string; outputs: Properties }> {
     const kind = kindOf(type);
     const id = existingId ?? this.#idFor(kind, inputs);
     const taken = this.#find(id) ?? (kind === "ManagedCluster" && readAzureState(this.#dir).cluster);
     if (!existingId && taken) throw new Error(`cannot create already existing resource '${id}'`);
+    logAzureRequest(this.#dir, { method: "PUT", kind, id, inputs });
     if (kind === "ManagedCluster") await this.#aks.putCluster(inputs as StoredCluster);
     else if (kind === "AgentPool") {
       const { agentPoolName, resourceGroupName, resourceName, ...properties } = inputs;
       await this.#aks.putPool({ ...properties, name: agentPoolName } as LivePool);
-    } else {
-      const name = kind === "ResourceGroup" ? inputs.resourceGroupName : id.split("/").at(-1);
-      const filledIn = { name, ...(kind === "UserAssignedIdentity" && { principalId: name }) };
-      editAzureState(this.#dir, ({ others }) => Object.assign(others, { [id]: { ...inputs, ...filledIn } }));
-    }
-    if (String(inputs.roleDefinitionId).endsWith(CLUSTER_ADMIN_ROLE)) {
-      setTimeout(() => grantDeployer(this.#plane.client).catch(console.error), GRANT_DELAY_MS);
-    }
-    return { id, outputs: this.#find(id) ?? {} };
+    } else this.#putOther(kind, id, inputs);
+    const outputs = this.#find(id) ?? {};
+    if (outputs.provisioningState === "Failed")
+      throw new PartialFailure('Code="UpgradeFailed" Message="A node could not be drained"', id, outputs);
+    return { id, outputs };
   }
 
-  /** As the real provider does: an import takes everything as an input, and a refresh whatever has changed. */
+  /** An import takes every setting as an input, and the names from the id as it was given. */
   async read({
+    type,
     id,
     inputs,
     outputs: before,
   }: Existing): Promise<{ inputs: Properties; outputs: Properties } | undefined> {
     const outputs = this.#find(id);
     if (!outputs) return undefined;
-    const { name, ...live } = outputs;
-    if (!inputs) return { inputs: live, outputs };
-    const changed = Object.keys({ ...before, ...live }).filter(
-      (key) => key !== "name" && !isDeepStrictEqual(before[key], live[key]),
-    );
-    return { inputs: { ...inputs, ...Object.fromEntries(changed.map((key) => [key, live[key]])) }, outputs };
+    if (inputs) return { inputs: withChanges(inputs, writable(before), writable(outputs)), outputs };
+    const { resourceGroup, name } = namesIn({ id });
+    const agentPoolName = kindOf(type) === "AgentPool" ? id.split("/").at(-1) : undefined;
+    const names = name ? { resourceGroupName: resourceGroup, resourceName: name, agentPoolName } : {};
+    return { inputs: { ...writable(outputs), ...names }, outputs };
   }
 
   async delete({ type, id }: Existing): Promise<void> {
-    if (kindOf(type) === "ManagedCluster") await this.#aks.deleteCluster();
-    else if (kindOf(type) === "AgentPool") await this.#aks.deletePool(id.split("/").at(-1) ?? "");
-    else editAzureState(this.#dir, ({ others }) => delete others[id]);
+    const kind = kindOf(type);
+    logAzureRequest(this.#dir, { method: "DELETE", kind, id });
+    const { cluster, others } = readAzureState(this.#dir);
+    const holdsCluster = kind === "ResourceGroup" && sameText(others[id]?.name, cluster?.resourceGroupName);
+    if (kind === "ManagedCluster" || holdsCluster) await this.#aks.deleteCluster();
+    if (kind === "AgentPool") await this.#aks.deletePool(id.split("/").at(-1) ?? "");
+    editAzureState(this.#dir, (state) => delete state.others[id]);
   }
 
   async invoke(token: string, args: Properties): Promise<Properties> {
     if (kindOf(token) === "getClientConfig") return { subscriptionId: SUBSCRIPTION, objectId: DEPLOYER_ID };
+    if (kindOf(token) === "getClientToken")
+      return { token: accessToken(principalTypes(readAzureState(this.#dir))[DEPLOYER_ID]) };
     const cluster = this.#find(idOfCluster(args));
     demand(cluster, "ResourceNotFound", `The resource ${args.resourceName} was not found`, 404);
     if (kindOf(token) === "getManagedCluster") return cluster;

@@ -5,6 +5,11 @@ import { relayTo } from "./probe-relay.ts";
 
 type Handler = (request: never, call: grpc.ServerUnaryCall<unknown, unknown>) => unknown;
 
+/** An error with details in the reply's trailers. */
+export class DetailedError extends Error {
+  readonly metadata = new grpc.Metadata();
+}
+
 /** Serves unary methods on a free loopback port. Those that are left out answer "unimplemented". */
 export async function serve(service: grpc.ServiceDefinition, handlers: Record<string, Handler>): Promise<number> {
   const server = new grpc.Server({ "grpc.max_receive_message_length": 2 ** 28 });
@@ -14,7 +19,8 @@ export async function serve(service: grpc.ServiceDefinition, handlers: Record<st
       try {
         reply(null, await handler(call.request as never, call));
       } catch (error) {
-        reply({ code: grpc.status.UNKNOWN, details: messageOf(error) });
+        const trailers = error instanceof DetailedError && { metadata: error.metadata };
+        reply({ code: grpc.status.UNKNOWN, details: messageOf(error), ...trailers });
       }
     },
   ]);

@@ -18,10 +18,10 @@ const isEmpty = (value: unknown): boolean =>
   typeof value === "object" && value !== null && Object.keys(value).length === 0;
 
 /** The live values of the fields that were declared. `sent` is `declared` in its local form. */
-function declaredPart(declared: unknown, sent: unknown, live: unknown): unknown {
-  if (live === undefined && isEmpty(declared)) return declared;
+function declaredPart(declared: unknown, sent: unknown, live: unknown, dropsEmpties: boolean): unknown {
+  if (live === undefined && dropsEmpties && isEmpty(declared)) return declared;
   if (Array.isArray(declared) && Array.isArray(sent) && Array.isArray(live) && declared.length === live.length) {
-    return declared.map((item, index) => declaredPart(item, sent[index], live[index]));
+    return declared.map((item, index) => declaredPart(item, sent[index], live[index], dropsEmpties));
   }
   if (isRecord(declared) && isRecord(sent) && isRecord(live)) {
     // What was never sent, or is never returned, cannot have drifted.
@@ -29,25 +29,34 @@ function declaredPart(declared: unknown, sent: unknown, live: unknown): unknown 
     return Object.fromEntries(
       Object.entries(declared).map(([key, value]) => [
         key,
-        isComparable(key) ? declaredPart(value, sent[key], live[key]) : value,
+        isComparable(key) ? declaredPart(value, sent[key], live[key], dropsEmpties) : value,
       ]),
     );
   }
   return live === sent ? declared : live;
 }
 
+/** The provider tidies its inputs before a comparison, but only for the kinds that Kubernetes itself defines. */
+function stateOf(inputs: Properties, sent: Manifest, live: unknown): Properties {
+  const isBuiltIn = /^(\w+\/|(admissionregistration|rbac\.authorization)\.k8s\.io\/)?v\d/.test(sent.apiVersion);
+  return declaredPart(inputs, sent, live, isBuiltIn) as Properties;
+}
+
 export class KubernetesStandIn implements StandIn {
   readonly #dir: string;
   readonly #webhookPort: number;
+  readonly diffsAgainstOutputs = true;
   #configured?: KubeClient;
+  #forces = false;
 
   constructor(dir: string, webhookPort: number) {
     [this.#dir, this.#webhookPort] = [dir, webhookPort];
   }
 
-  async configure({ kubeconfig }: Record<string, string>): Promise<void> {
+  async configure({ kubeconfig, enablePatchForce }: Record<string, string>): Promise<void> {
     if (!kubeconfig) throw new Error("The Kubernetes provider was given no kubeconfig, and would use the ambient one.");
     this.#configured = await connectWithKubeconfig(kubeconfig);
+    this.#forces = enablePatchForce === "true";
   }
 
   get #client(): KubeClient {
@@ -76,10 +85,11 @@ export class KubernetesStandIn implements StandIn {
     const manifest = this.#localForm(inputs);
     if (manifest.apiVersion === "monitoring.coreos.com/v1")
       await installCrds(this.#client, BROUGHT_BY.prometheusOperator);
-    const live = await this.#client.apply(manifest, { fieldManager: "pulumi-kubernetes" });
+    const force = String(this.#forces || manifest.metadata.annotations?.["pulumi.com/patchForce"] === "true");
+    const live = await this.#client.apply(manifest, { fieldManager: "pulumi-kubernetes", force });
     await this.#playKyverno(manifest);
     if (live.kind === "NodePool") await provision(this.#client, live as Manifest & NodePool, readAzureState(this.#dir));
-    return { id: qualifiedName(manifest), outputs: inputs };
+    return { id: qualifiedName(manifest), outputs: stateOf(inputs, manifest, live) };
   }
 
   /** Kyverno does not run here, so where the stack's version has no native twin, one is made for it. */
@@ -94,7 +104,7 @@ export class KubernetesStandIn implements StandIn {
     if (isRelease(type)) return { inputs, outputs: inputs };
     const sent = this.#localForm(inputs);
     const live = await this.#client.get(sent);
-    const current = live && (declaredPart(inputs, sent, live) as Properties);
+    const current = live && stateOf(inputs, sent, live);
     return current && { inputs: current, outputs: current };
   }
 

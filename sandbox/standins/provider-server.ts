@@ -1,14 +1,16 @@
 // Speaks Pulumi's provider protocol for a stand-in. `pulumi.provider.main` cannot: it has no DiffConfig or old inputs.
 import { isDeepStrictEqual } from "node:util";
-import type { ServiceDefinition } from "@grpc/grpc-js";
+import { type ServiceDefinition, status } from "@grpc/grpc-js";
 import plugin from "@pulumi/pulumi/proto/plugin_pb.js";
 import services from "@pulumi/pulumi/proto/provider_grpc_pb.js";
 import proto from "@pulumi/pulumi/proto/provider_pb.js";
+import statuses from "@pulumi/pulumi/proto/status_pb.js";
+import any from "google-protobuf/google/protobuf/any_pb.js";
 import empty from "google-protobuf/google/protobuf/empty_pb.js";
 import structs from "google-protobuf/google/protobuf/struct_pb.js";
 import { unique, valueAt } from "../../model/collections.ts";
-import { serve } from "./grpc.ts";
-import type { Properties, StandIn } from "./stand-in.ts";
+import { DetailedError, serve } from "./grpc.ts";
+import { PartialFailure, type Properties, type StandIn } from "./stand-in.ts";
 
 const plain = (struct: structs.Struct | undefined): Properties => struct?.toJavaScript() ?? {};
 // The round trip drops `undefined`, which a Struct cannot hold.
@@ -31,6 +33,21 @@ function diffOf(before: Properties, after: Properties, replacedBy: readonly stri
     .setDiffsList(changed)
     .setReplacesList(replaces)
     .setDeletebeforereplace(replaces.length > 0);
+}
+
+/** The engine keeps a resource that failed midway only if the error describes it in this way. */
+function asInitFailure(error: unknown): never {
+  if (!(error instanceof PartialFailure)) throw error;
+  const failure = new proto.ErrorResourceInitFailed()
+    .setId(error.id)
+    .setProperties(struct(error.outputs))
+    .setReasonsList([error.message]);
+  const detail = new any.Any();
+  detail.pack(failure.serializeBinary(), "pulumirpc.ErrorResourceInitFailed");
+  const described = new statuses.Status().setCode(status.UNKNOWN).setMessage(error.message).setDetailsList([detail]);
+  const reply = new DetailedError(error.message);
+  reply.metadata.set("grpc-status-details-bin", Buffer.from(described.serializeBinary()));
+  throw reply;
 }
 
 export function serveProvider(standIn: StandIn, version: string): Promise<number> {
@@ -61,21 +78,21 @@ export function serveProvider(standIn: StandIn, version: string): Promise<number
     },
     diff(request: proto.DiffRequest) {
       const after = plain(request.getNews());
-      return diffOf(plain(request.getOldInputs()), after, standIn.replacedBy(typeOf(request), after));
+      const before = plain(standIn.diffsAgainstOutputs ? request.getOlds() : request.getOldInputs());
+      return diffOf(before, after, standIn.replacedBy(typeOf(request), after));
     },
     async create(request: proto.CreateRequest) {
       const inputs = plain(request.getProperties());
       if (request.getPreview()) return new proto.CreateResponse().setProperties(previewed(inputs));
-      const { id, outputs } = await standIn.put(typeOf(request), inputs);
+      const { id, outputs } = await standIn.put(typeOf(request), inputs).catch(asInitFailure);
       return new proto.CreateResponse().setId(id).setProperties(struct(outputs));
     },
     async update(request: proto.UpdateRequest) {
       const inputs = plain(request.getNews());
       if (request.getPreview())
         return new proto.UpdateResponse().setProperties(previewed(inputs, plain(request.getOlds())));
-      return new proto.UpdateResponse().setProperties(
-        struct((await standIn.put(typeOf(request), inputs, request.getId())).outputs),
-      );
+      const { outputs } = await standIn.put(typeOf(request), inputs, request.getId()).catch(asInitFailure);
+      return new proto.UpdateResponse().setProperties(struct(outputs));
     },
     async read(request: proto.ReadRequest) {
       const [id, outputs, inputs] = [

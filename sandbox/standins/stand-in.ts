@@ -8,6 +8,17 @@ export interface Existing {
   inputs?: Properties;
 }
 
+/** The service took the request and then failed, so the resource exists, as `outputs` describe it. */
+export class PartialFailure extends Error {
+  readonly id: string;
+  readonly outputs: Properties;
+
+  constructor(message: string, id: string, outputs: Properties) {
+    super(message);
+    [this.id, this.outputs] = [id, outputs];
+  }
+}
+
 /** What a Pulumi provider plugin does, less the protocol. `type` is a resource's type token. */
 export interface StandIn {
   /** Creates the resource, or updates it if `id` is given. */
@@ -18,6 +29,8 @@ export interface StandIn {
   invoke?(token: string, args: Properties): Promise<Properties>;
   /** The inputs, as dotted paths, whose change replaces the resource. */
   replacedBy(type: string, inputs: Properties): string[];
+  /** Compares new inputs with the stored outputs, and not with the old inputs. */
+  diffsAgainstOutputs?: boolean;
   /** The outputs that are known in a preview. The inputs, if this is absent. */
   preview?(inputs: Properties, existing?: Properties): Properties;
   configure?(config: Record<string, string>): Promise<void>;

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { join } from "node:path";
 import { KIND } from "../../kube/paths.ts";
 import { waitFor } from "../../kube/wait.ts";
@@ -7,6 +8,8 @@ import { loadStackFile } from "../../operations/stack-file.ts";
 import { deploy } from "../../sandbox/deploy.ts";
 import { scratchFolder } from "../../sandbox/process.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
+import { azureRequests, editAzureState } from "../../sandbox/standins/azure-state.ts";
+import { requestFaults } from "./azure-api.ts";
 import { quietly } from "./cli.ts";
 import { shared } from "./hooks.ts";
 import { POOL } from "./objects.ts";
@@ -36,11 +39,36 @@ export const prodSandbox = shared(
 
 export async function preview(sandbox, ...flags) {
   const { stdout, output } = await sandbox.pulumi("preview", "--json", ...flags);
+  assert.doesNotMatch(stdout, /"op": "import-replacement"/);
   const { changes, errors } = parsePreview(stdout, output);
   return { changes, errors, steps: changes.map(({ op, kind, name }) => `${op} ${kind} ${name}`), json: stdout };
 }
 
-export const up = (sandbox, ...flags) => sandbox.pulumiOrThrow("up", "--yes", "--skip-preview", ...flags);
+/** Runs `pulumi up`, which may fail, and gives the writes that reached Azure as `sent`. */
+export async function tryUp(sandbox, ...flags) {
+  const earlier = azureRequests(sandbox.dir).length;
+  const run = await sandbox.pulumi("up", "--yes", "--skip-preview", ...flags);
+  // An import over a resource that is in state deletes it, whatever protects it.
+  assert.doesNotMatch(run.output, /import(ing|ed)? replacement/);
+  const sent = azureRequests(sandbox.dir).slice(earlier);
+  assert.deepEqual(requestFaults(sent), []);
+  return { ...run, sent };
+}
+
+export async function up(sandbox, ...flags) {
+  const run = await tryUp(sandbox, ...flags);
+  assert.ok(!run.failed, run.output);
+  return run;
+}
+
+/** Changes a pool in Azure, as the autoscaler or a person would. */
+export const editPool = ({ dir }, name, change) =>
+  editAzureState(dir, ({ pools }) =>
+    Object.assign(
+      pools.find((pool) => pool.name === name),
+      change,
+    ),
+  );
 
 /** Waits until exactly `count` pods match, all ready, and returns them with their nodes' labels. */
 export function readyPods(client, namespace, count, labelSelector) {
