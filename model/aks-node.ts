@@ -16,22 +16,36 @@ export interface NodeTemplate extends NodeShape {
 
 /** The labels that every node of the pool carries: the declared ones and those that AKS adds. */
 export function commonNodeLabels(pool: NodeTemplate): Labels {
+  const { name: size, arch, cpu, gpus } = pool.vmSize;
+  const isSpot = pool.nodeLabels[LABEL.spot] === "spot";
   return {
     ...(pool.provisioner === "nap"
-      ? { [LABEL.napPool]: pool.name }
+      ? { [LABEL.napPool]: pool.name, [LABEL.napSize]: size, [LABEL.capacityType]: isSpot ? "spot" : "on-demand" }
       : { [LABEL.agentPool]: pool.name, [LABEL.legacyAgentPool]: pool.name }),
     [LABEL.mode]: pool.mode.toLowerCase(),
-    [LABEL.instanceType]: pool.vmSize.name,
-    "kubernetes.io/os": "linux",
-    "kubernetes.io/arch": pool.vmSize.arch,
-    ...(pool.vmSize.gpus > 0 ? { "kubernetes.azure.com/accelerator": "nvidia" } : {}),
+    [LABEL.priority]: isSpot ? "spot" : "regular",
+    [LABEL.cpuCount]: String(cpu),
+    [LABEL.instanceType]: size,
+    [LABEL.os]: "linux",
+    [LABEL.arch]: arch,
+    "beta.kubernetes.io/instance-type": size,
+    "beta.kubernetes.io/os": "linux",
+    "beta.kubernetes.io/arch": arch,
+    ...(gpus > 0 ? { [LABEL.accelerator]: "nvidia", accelerator: "nvidia" } : {}),
     ...pool.nodeLabels,
   };
 }
 
+/** Which of its two forms NAP uses depends on the cluster, so its nodes here take them in turn. */
+function nodeName({ name, provisioner }: NodeTemplate, index: number): string {
+  const id = index.toString(36).padStart(6, "0");
+  if (provisioner !== "nap") return `aks-${name}-vmss${id}`;
+  return index % 2 === 0 ? `aks-${name}-${id}` : `aks-aksmanagedap-${name}-${id}-vm`;
+}
+
 /** The pool's node number `index` as AKS would register it. Zones are dealt out in turn. */
 export function aksNode(pool: NodeTemplate, index: number, location: string): Node {
-  const name = `aks-${pool.name}-vmss${index.toString(36).padStart(6, "0")}`;
+  const name = nodeName(pool, index);
   const zone = pool.zones[index % pool.zones.length];
   const { cpu, memory } = allocatable(pool);
   const shared = {

@@ -12,3 +12,10 @@ export function poolNameOf({ metadata: { labels = {} } }: Node): string | undefi
 export function poolLabelOf(node: Node, poolLabel: string): string {
   return node.metadata.labels?.[poolLabel] || poolNameOf(node) || NO_POOL;
 }
+
+/** AKS names a node after its pool, and a pool's name has no hyphen. NAP's machine mode puts a word before it. */
+export const nodeNamePrefixes = (pool: string): string[] => [`aks-${pool}-`, `aks-aksmanagedap-${pool}-`];
+
+export function isNamedAfter(pool: string, nodeName: string): boolean {
+  return nodeNamePrefixes(pool).some((prefix) => nodeName.startsWith(prefix));
+}

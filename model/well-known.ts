@@ -7,6 +7,13 @@ export const LABEL = {
   napPool: "karpenter.sh/nodepool",
   mode: "kubernetes.azure.com/mode",
   spot: "kubernetes.azure.com/scalesetpriority",
+  priority: "kubernetes.azure.com/priority",
+  capacityType: "karpenter.sh/capacity-type",
+  accelerator: "kubernetes.azure.com/accelerator",
+  cpuCount: "kubernetes.azure.com/sku-cpu",
+  napSize: "karpenter.azure.com/sku-name",
+  os: "kubernetes.io/os",
+  arch: "kubernetes.io/arch",
   nodeType: "node-type",
   zone: "topology.kubernetes.io/zone",
   hostname: "kubernetes.io/hostname",
@@ -22,25 +29,6 @@ export const GPU_RESOURCE = "nvidia.com/gpu";
 export const KYVERNO_NAMESPACE = "kyverno";
 /** Holds what the stack runs besides Kyverno. */
 export const STACK_NAMESPACE = "aks-platform-system";
-
-/** Kubernetes' own namespaces and those of AKS's add-ons, whose pods may run on system nodes. */
-export const SYSTEM_NAMESPACES = [
-  "aks-command",
-  "aks-istio-egress",
-  "aks-istio-ingress",
-  "aks-istio-system",
-  "aks-static-egress-gateway",
-  "app-routing-system",
-  "calico-system",
-  "gatekeeper-system",
-  "kube-node-lease",
-  "kube-public",
-  "kube-system",
-  "tigera-operator",
-];
-
-/** No policy applies in these: a guard over Kyverno's namespace could lock Kyverno out. */
-export const EXEMPT_NAMESPACES = [...SYSTEM_NAMESPACES, KYVERNO_NAMESPACE, STACK_NAMESPACE];
 
 /** A ConfigMap whose `cluster` key tells commands which stack's cluster they have reached. */
 export const STACK_IDENTITY = { namespace: STACK_NAMESPACE, name: "aks-platform-stack" } as const;

@@ -6,16 +6,18 @@ import { KIND } from "../kube/paths.ts";
 import { type Addition, additionsTo } from "../model/admission-notes.ts";
 import { unique } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
+import { exemptNamespaces } from "../model/exemptions.ts";
 import type { Finding } from "../model/findings.ts";
 import { copyOf, type Host, newHost } from "../model/hosts.ts";
 import type { KubeObject, Labels, Pod } from "../model/kubernetes.ts";
 import { entryFor } from "../model/namespaces.ts";
+import { isNamedAfter } from "../model/node-pool.ts";
 import { requiredTerms } from "../model/selectors.ts";
 import { Snapshot } from "../model/snapshot.ts";
 import { type Stack, withoutReplacedPools } from "../model/stack.ts";
 import { podOf } from "../model/templates.ts";
 import { plural } from "../model/text.ts";
-import { EXEMPT_NAMESPACES } from "../model/well-known.ts";
+import { LABEL } from "../model/well-known.ts";
 import { Rehearsal } from "../sandbox/rehearsal.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { finding, type Result, result } from "./result.ts";
@@ -46,6 +48,12 @@ async function admit(client: KubeClient, object: KubeObject, pod: Pod): Promise<
   return object.kind === "DaemonSet" ? { admitted: pod, warnings: asWorkload.warnings } : dryRun(client, pod);
 }
 
+function hostsAskedFor({ spec }: Pod): string[] {
+  const required = requiredTerms(spec).flatMap(({ matchExpressions = [] }) => matchExpressions);
+  const named = required.filter(({ key, operator }) => key === LABEL.hostname && operator === "In");
+  return [spec.nodeSelector?.[LABEL.hostname] ?? [], ...named.map(({ values = [] }) => values)].flat();
+}
+
 /** Gives each pod an empty node in every zone of every pool, and asks the scheduler which of them it takes. */
 async function landingPools(rehearsal: Rehearsal, stack: Stack, pods: readonly Pod[]): Promise<Map<Pod, string[]>> {
   const lanes = pods.flatMap((pod, index) =>
@@ -53,14 +61,18 @@ async function landingPools(rehearsal: Rehearsal, stack: Stack, pods: readonly P
       const lane = `${index}-${pool.name}`;
       const hosts = Array.from({ length: Math.max(1, pool.zones.length) }, (_, zone): Host => {
         const inLane = { ...pool, nodeLabels: { ...pool.nodeLabels, [LANE]: lane } };
-        return copyOf(newHost(inLane, zone, stack.location, []), `lane-${lane}-${zone}`);
+        const host = copyOf(newHost(inLane, zone, stack.location, []), `lane-${lane}-${zone}`);
+        // The node stands for any of its pool, so it answers to the one that the pod asks for.
+        const hostname = hostsAskedFor(pod).find((name) => isNamedAfter(pool.name, name));
+        if (hostname) host.node.metadata.labels = { ...host.node.metadata.labels, [LABEL.hostname]: hostname };
+        return host;
       });
       const alone = {
         nodeSelector: { ...pod.spec.nodeSelector, [LANE]: lane },
         affinity: { nodeAffinity: pod.spec.affinity?.nodeAffinity },
         topologySpreadConstraints: [],
       };
-      const isElsewhere = pod.spec.nodeName && !pod.spec.nodeName.startsWith(`aks-${pool.name}-`);
+      const isElsewhere = pod.spec.nodeName && !isNamedAfter(pool.name, pod.spec.nodeName);
       return {
         pod,
         pool,
@@ -89,7 +101,7 @@ function describe({ spec }: Pod, { what, which }: Addition): string {
   const descriptions: Record<string, string> = {
     selector: `nodeSelector ${which}=${spec.nodeSelector?.[which]}`,
     affinity: `required affinity ${which} in ${requiredTerms(spec)[0]?.matchExpressions?.at(-1)?.values?.join(", ")}`,
-    preference: "a preference for the spot pool",
+    preference: "a preference for its namespace's own pool",
     toleration: `toleration ${which}`,
     constraint: `spread over ${which} (${constraint?.whenUnsatisfiable})`,
     filled: `a selector for its own spread over ${constraint?.topologyKey}`,
@@ -168,7 +180,7 @@ export async function explain(stack: Stack, objects: readonly KubeObject[], opti
     metadata: { name, labels: { ...described.namespaceLabels(name), ...options.labels } },
   }));
   const isGuessed = (name: string): boolean =>
-    !described.find("Namespace", name) && !entryFor(stack, name)?.pool && !EXEMPT_NAMESPACES.includes(name);
+    !described.find("Namespace", name) && !entryFor(stack, name)?.pool && !exemptNamespaces(stack).includes(name);
   const guessed = Object.keys(options.labels).length > 0 ? [] : names.filter(isGuessed);
   return Rehearsal.run(new Snapshot(namespaces), async (rehearsal) => {
     const explained = await rehearsal.underPolicies(stack, (client) =>

@@ -2,7 +2,7 @@ import { readSnapshot, takeSnapshot } from "../kube/dump.ts";
 import { type ClusterChoice, connectToCluster } from "../kube/kubeconfig.ts";
 import { UserError } from "../model/errors.ts";
 import { type Pod, qualifiedName } from "../model/kubernetes.ts";
-import { poolNameOf } from "../model/node-pool.ts";
+import { isNamedAfter, poolNameOf } from "../model/node-pool.ts";
 import { needsPlace } from "../model/pods.ts";
 import { SNAPSHOT_KINDS, type Snapshot, type SnapshotKind } from "../model/snapshot.ts";
 import { strippedItems } from "../model/strip.ts";
@@ -41,7 +41,7 @@ export function requireWholeCluster(snapshot: Snapshot, pools: readonly { name: 
     );
   }
   const isOnAbsentNode = ({ spec: { nodeName = "" } }: Pod): boolean =>
-    names.some((name) => nodeName.startsWith(`aks-${name}-`)) && !snapshot.find("Node", nodeName);
+    names.some((name) => isNamedAfter(name, nodeName)) && !snapshot.find("Node", nodeName);
   const lost = snapshot.all("Pod").find((pod) => needsPlace(pod) && isOnAbsentNode(pod));
   if (lost)
     throw new UserError(

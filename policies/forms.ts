@@ -104,7 +104,7 @@ function generation(policy: Generation): object {
   };
 }
 
-export function kyvernoForm(policy: Policy, failurePolicy: "Fail" | "Ignore"): Manifest[] {
+export function kyvernoForm(policy: Policy, failurePolicy: "Fail" | "Ignore", hasTwin = false): Manifest[] {
   if (policy.only === "native") return [];
   // A timeout of its own gives a policy a webhook of its own, and so keeps its namespace selector.
   const webhookConfiguration = { timeoutSeconds: 5 };
@@ -114,14 +114,22 @@ export function kyvernoForm(policy: Policy, failurePolicy: "Fail" | "Ignore"): M
   if (policy.type === "generation") return one("GeneratingPolicy", generation(policy));
   // Autogen would copy a pod rule onto controllers, and make stored workloads differ from Git.
   const shared = { failurePolicy, autogen: { podControllers: { controllers: [] } } };
+  const evaluation = (scans: boolean): object => ({ admission: { enabled: true }, background: { enabled: scans } });
+  // A scan would take each stored object for new, and report it as failed if the mutation changed it.
   if (policy.type === "mutation")
-    return one("MutatingPolicy", { ...shared, ...commonSpec(policy), ...mutations(policy) });
+    return one("MutatingPolicy", {
+      ...shared,
+      ...commonSpec(policy),
+      ...mutations(policy),
+      evaluation: evaluation(false),
+    });
   return one("ValidatingPolicy", {
     ...shared,
     ...commonSpec(policy, policy.switches && { switches: configMapData(policy.switches) }),
     ...validations(policy),
-    validationActions: actionsOf(policy),
-    evaluation: { admission: { enabled: true }, background: { enabled: policy.background ?? false } },
+    // The twin warns, so that the caller does not read it twice.
+    validationActions: actionsOf(policy).filter((action) => !hasTwin || action !== "Warn"),
+    evaluation: evaluation(policy.background ?? false),
   });
 }
 
@@ -139,6 +147,7 @@ export function policyManifests(policies: readonly Policy[], kubernetesVersion: 
   return policies.flatMap((policy) => {
     const servesNative = policy.type === "mutation" ? backedUp : hasNativeValidation(kubernetesVersion);
     const failurePolicy = !backedUp && protectsPods(policy) ? "Fail" : "Ignore";
-    return [...kyvernoForm(policy, failurePolicy), ...(servesNative ? nativeForm(policy) : [])];
+    const twin = servesNative ? nativeForm(policy) : [];
+    return [...kyvernoForm(policy, failurePolicy, twin.length > 0), ...twin];
   });
 }

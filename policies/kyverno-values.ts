@@ -1,16 +1,20 @@
+import { exemptNamespaces } from "../model/exemptions.ts";
 import type { Stack } from "../model/stack.ts";
-import { EXEMPT_NAMESPACES, KYVERNO_NAMESPACE, LABEL } from "../model/well-known.ts";
+import { KYVERNO_NAMESPACE, LABEL } from "../model/well-known.ts";
 import { type AccessRule, onPlatformPool, READ, WRITE } from "./workloads.ts";
 
 /** The chart binds its controllers to the `view` role, which does not cover VPAs, and on AKS may not cover the rest. */
 function extraAccess({ vpa }: Stack, changesObjects: boolean): AccessRule[] {
   if (!vpa) return [];
   const verbs = changesObjects ? WRITE : READ;
+  // Generation first gets its target. The chart lets Kyverno write Roles, and not read them.
+  const roles = { apiGroups: ["rbac.authorization.k8s.io"], resources: ["roles"], verbs: READ };
   return [
     { apiGroups: ["autoscaling.k8s.io"], resources: ["verticalpodautoscalers"], verbs },
     { apiGroups: ["policy"], resources: ["poddisruptionbudgets"], verbs },
     { apiGroups: ["autoscaling"], resources: ["horizontalpodautoscalers"], verbs: READ },
     { apiGroups: [""], resources: ["resourcequotas", "configmaps"], verbs: READ },
+    ...(changesObjects ? [roles] : []),
   ];
 }
 
@@ -65,7 +69,7 @@ export function kyvernoValues(stack: Stack): Record<string, unknown> {
             {
               key: LABEL.namespaceName,
               operator: "NotIn",
-              values: EXEMPT_NAMESPACES.filter((name) => name !== KYVERNO_NAMESPACE),
+              values: exemptNamespaces(stack).filter((name) => name !== KYVERNO_NAMESPACE),
             },
           ],
         },

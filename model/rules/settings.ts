@@ -1,12 +1,14 @@
 // Rules for everything in a stack file but its pools.
 import { prefixLength, rangesOverlap } from "../cidr.ts";
+import { exemptNamespaces } from "../exemptions.ts";
 import { error, type Problem, warning } from "../problems.ts";
 import { parseMillicores } from "../quantity.ts";
 import { NAMESPACE_NAME } from "../schema/scalars.ts";
 import { napPools, type Stack } from "../stack.ts";
 import { RESOURCES } from "../usage.ts";
 import { compareVersions, hasNativeMutation, minorOf } from "../version.ts";
-import { EXEMPT_NAMESPACES, LABEL } from "../well-known.ts";
+import { LABEL } from "../well-known.ts";
+import { exemptionProblems } from "./exemptions.ts";
 import { isReservedLabel } from "./pools.ts";
 
 const OLDEST_CHART = "3.9.2";
@@ -91,7 +93,7 @@ function* namespaces(stack: Stack): Iterable<Problem> {
       const rule = "must be a namespace's name (lower-case letters, digits and '-'), or a prefix with one * at its end";
       yield error(["namespaces", key], key, rule, "Rename the entry");
     }
-    if (entry.create && (isPrefix || EXEMPT_NAMESPACES.includes(key))) {
+    if (entry.create && (isPrefix || exemptNamespaces(stack).includes(key))) {
       const rule = isPrefix ? "a prefix cannot be created" : "this namespace belongs to AKS or to the stack";
       yield error(["namespaces", key, "create"], true, rule, "Remove `create`");
     }
@@ -144,7 +146,7 @@ function* monitoringBackend({ monitoring }: Stack): Iterable<Problem> {
 }
 
 export function settingProblems(stack: Stack): Problem[] {
-  return [cluster, importing, versions, namespaces, labelKeys, vpaTiers, monitoringBackend].flatMap((rule) => [
-    ...rule(stack),
-  ]);
+  return [cluster, importing, versions, namespaces, exemptionProblems, labelKeys, vpaTiers, monitoringBackend].flatMap(
+    (rule) => [...rule(stack)],
+  );
 }

@@ -20,9 +20,17 @@ const exception = z.strictObject({
   expires: date.describe("Its last day. After that it is a finding, and holds until it is removed."),
 });
 
+const namespaceNames = z.array(matching(NAMESPACE_NAME, "must be one namespace's name")).default([]);
+
+const exemptNamespaces = z.strictObject({
+  add: namespaceNames.describe("Further namespaces, such as that of an extension which we do not list."),
+  remove: namespaceNames.describe("Namespaces of AKS's add-ons and extensions that are to be governed like a team's."),
+});
+
 export const policySchema = z.strictObject({
   mode: modeSchema.default("enforce").describe("`audit` changes and refuses nothing, and warns."),
   spread: spread.prefault({}).describe("Zone and host spread."),
+  exemptNamespaces: exemptNamespaces.prefault({}).describe("Changes to the namespaces in which no policy applies."),
   exceptions: z.array(exception).default([]).describe("Pods that placement or spread leaves alone."),
 });
 

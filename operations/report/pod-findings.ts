@@ -1,16 +1,16 @@
 import { unique } from "../../model/collections.ts";
 import { covers, exceptionsTo } from "../../model/exceptions.ts";
+import { exemptNamespaces, OWN_NAMESPACES } from "../../model/exemptions.ts";
 import type { Finding } from "../../model/findings.ts";
 import type { Node, Pod } from "../../model/kubernetes.ts";
 import { allowedPools, entryFor, poolsByWorkloadType } from "../../model/namespaces.ts";
 import { isFinished, isMovable, isTerminating, unschedulableReason } from "../../model/pods.ts";
 import { platformLabel, type Stack } from "../../model/stack.ts";
-import { EXEMPT_NAMESPACES, SYSTEM_NAMESPACES } from "../../model/well-known.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import { finding } from "../result.ts";
 
 function poolsOpenTo({ snapshot }: ClusterView, stack: Stack, namespace: string): string[] {
-  if (EXEMPT_NAMESPACES.includes(namespace)) return [platformLabel(stack)];
+  if (OWN_NAMESPACES.includes(namespace)) return [platformLabel(stack)];
   const allowed = allowedPools(stack, namespace, snapshot.namespaceLabels(namespace));
   // Without the namespace's labels, any pool that a label could have chosen must pass.
   const unknownChoice = !snapshot.find("Namespace", namespace) && !entryFor(stack, namespace)?.pool;
@@ -21,13 +21,14 @@ function poolsOpenTo({ snapshot }: ClusterView, stack: Stack, namespace: string)
 export function trespassCheck(view: ClusterView): (pod: Pod, node: Node) => string | undefined {
   const { stack } = view;
   const known = new Map<string, string[]>();
+  const mayRunAnywhere = stack ? exemptNamespaces(stack).filter((name) => !OWN_NAMESPACES.includes(name)) : [];
   const exceptions = stack ? exceptionsTo(stack, "placement") : [];
   return ({ metadata: { namespace = "default", labels = {} } }, node) => {
     if (!stack)
       return view.isSystem(node) && namespace !== "kube-system"
         ? "only kube-system and DaemonSets belong there"
         : undefined;
-    if (SYSTEM_NAMESPACES.includes(namespace) || exceptions.some((exception) => covers(exception, namespace, labels)))
+    if (mayRunAnywhere.includes(namespace) || exceptions.some((exception) => covers(exception, namespace, labels)))
       return undefined;
     const allowed = known.get(namespace) ?? poolsOpenTo(view, stack, namespace);
     known.set(namespace, allowed);

@@ -1,4 +1,5 @@
 import { groupBy, unique } from "../../model/collections.ts";
+import { systemNamespaces } from "../../model/exemptions.ts";
 import type { Finding } from "../../model/findings.ts";
 import { isUsable, zoneOf } from "../../model/hosts.ts";
 import type { Node, Pod } from "../../model/kubernetes.ts";
@@ -8,7 +9,7 @@ import { asksFor } from "../../model/selectors.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { platformLabel } from "../../model/stack.ts";
 import { plural, shellWord } from "../../model/text.ts";
-import { LABEL, SPREAD_LABEL, STACK_NAMESPACE, SYSTEM_NAMESPACES } from "../../model/well-known.ts";
+import { LABEL, SPREAD_LABEL, STACK_NAMESPACE } from "../../model/well-known.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import { finding } from "../result.ts";
 
@@ -63,7 +64,7 @@ function singleReplica(view: ClusterView, pod: Pod, node: Node): Finding[] {
   // Our own single replicas are meant to be so.
   if (
     !["Deployment", "ReplicaSet", "StatefulSet"].includes(workload.kind) ||
-    [STACK_NAMESPACE, ...SYSTEM_NAMESPACES].includes(workload.namespace)
+    [STACK_NAMESPACE, ...systemNamespaces(stack)].includes(workload.namespace)
   )
     return [];
   const isPlatform = stack

@@ -1,5 +1,6 @@
 // What must hold before a pool is drained, as far as it can be read off a snapshot.
 import { type BudgetCover, budgetsOver } from "../../model/budgets.ts";
+import { AKS_NAMESPACES } from "../../model/exemptions.ts";
 import type { Finding } from "../../model/findings.ts";
 import { accepts, daemonSetPods, isUsable } from "../../model/hosts.ts";
 import type { Node, Pod } from "../../model/kubernetes.ts";
@@ -10,7 +11,7 @@ import type { Stack } from "../../model/stack.ts";
 import { formatTaint, includesTaint, SYSTEM_TAINT, tolerates } from "../../model/taints.ts";
 import { isTiedToNode } from "../../model/templates.ts";
 import { plural } from "../../model/text.ts";
-import { LABEL, SAFE_TO_EVICT, SYSTEM_NAMESPACES } from "../../model/well-known.ts";
+import { LABEL, SAFE_TO_EVICT } from "../../model/well-known.ts";
 import { budgetFindings } from "../capacity/budget-findings.ts";
 import { finding } from "../result.ts";
 
@@ -83,7 +84,7 @@ function podFindings(pod: Pod, acceptDataLoss: boolean): Finding[] {
   );
   // AKS's add-ons are built to be moved, and cannot be annotated.
   const isSafe =
-    pod.metadata.annotations?.[SAFE_TO_EVICT] === "true" || SYSTEM_NAMESPACES.includes(pod.metadata.namespace ?? "");
+    pod.metadata.annotations?.[SAFE_TO_EVICT] === "true" || AKS_NAMESPACES.includes(pod.metadata.namespace ?? "");
   if (local.length === 0 || isSafe) return [];
   const message = `What it keeps on the node (${local.map(({ name }) => name).join(", ")}) would be lost. If that is only scratch, pass --delete-local-data or annotate the pod ${SAFE_TO_EVICT}: "true".`;
   return [finding(acceptDataLoss ? "warning" : "error", "local-data", pod, message)];
@@ -98,7 +99,7 @@ export function cordonFindings(replacements: readonly Pod[], nodes: readonly Nod
     .filter((pod) => tolerates(pod.spec.tolerations, CORDON) && nodes.some((node) => accepts(node, pod)))
     .map((pod) =>
       finding(
-        SYSTEM_NAMESPACES.includes(pod.metadata.namespace ?? "") ? "warning" : "error",
+        AKS_NAMESPACES.includes(pod.metadata.namespace ?? "") ? "warning" : "error",
         "ignores-cordon",
         pod,
         message,

@@ -4,6 +4,7 @@ import { KIND, ref } from "../../kube/paths.ts";
 import { STATE_REF } from "../../kube/vpa-refs.ts";
 import { groupBy } from "../../model/collections.ts";
 import { readCoordinatorState } from "../../model/coordinator-state.ts";
+import { exemptNamespaces } from "../../model/exemptions.ts";
 import type { Finding } from "../../model/findings.ts";
 import { clashingResources } from "../../model/hpa.ts";
 import type { ConfigMap, Deployment } from "../../model/kubernetes.ts";
@@ -12,11 +13,11 @@ import type { Stack, VpaSettings } from "../../model/stack.ts";
 import { plural } from "../../model/text.ts";
 import { modeInForce, modeOfVpa, rankOf, tierOf } from "../../model/vpa.ts";
 import { COORDINATOR, isBreakerOpen, SWITCH, SWITCHES } from "../../model/vpa-control.ts";
-import { EXEMPT_NAMESPACES, STACK_NAMESPACE } from "../../model/well-known.ts";
+import { STACK_NAMESPACE } from "../../model/well-known.ts";
 import { finding, type Result, result } from "../result.ts";
 import { readSwitches } from "./switches.ts";
 
-function vpaFindings(snapshot: Snapshot, highest: (namespace: string) => string): Finding[] {
+function vpaFindings(stack: Stack, snapshot: Snapshot, highest: (namespace: string) => string): Finding[] {
   const hpas = groupBy(snapshot.all("HorizontalPodAutoscaler"), ({ metadata }) => metadata.namespace);
   return snapshot.all("VerticalPodAutoscaler").flatMap((vpa) => {
     const { namespace = "" } = vpa.metadata;
@@ -33,7 +34,7 @@ function vpaFindings(snapshot: Snapshot, highest: (namespace: string) => string)
           ]
         : [];
     });
-    const isAbove = !EXEMPT_NAMESPACES.includes(namespace) && rankOf(modeOfVpa(vpa)) > rankOf(highest(namespace));
+    const isAbove = !exemptNamespaces(stack).includes(namespace) && rankOf(modeOfVpa(vpa)) > rankOf(highest(namespace));
     return [
       ...clashes,
       ...(isAbove
@@ -78,7 +79,7 @@ export async function vpaStatus(client: KubeClient, stack: Stack, settings: VpaS
   const tenants = snapshot.all("Namespace").flatMap(({ metadata: { name, labels = {} } }) => {
     const [tier, vpas = []] = [tierOf(stack, name, labels), byNamespace.get(name)];
     const modes = Object.fromEntries([...groupBy(vpas, modeOfVpa)].map(([mode, own]) => [mode, own.length]));
-    return (tier || vpas.length > 0) && !EXEMPT_NAMESPACES.includes(name)
+    return (tier || vpas.length > 0) && !exemptNamespaces(stack).includes(name)
       ? [{ namespace: name, tier: tier ?? "none", modeInForce: highest(name), modes }]
       : [];
   });
@@ -110,7 +111,7 @@ export async function vpaStatus(client: KubeClient, stack: Stack, settings: VpaS
       .join(", ") || "none";
   return result({
     summary: `Phase ${settings.phase}, ${plural(snapshot.all("VerticalPodAutoscaler").length, "VPA")}, ${plural(conflicts.length, "recent conflict")}. The breaker is ${position}.`,
-    findings: [...vpaFindings(snapshot, highest), ...warnings.filter((found) => found !== false)],
+    findings: [...vpaFindings(stack, snapshot, highest), ...warnings.filter((found) => found !== false)],
     tables: [
       {
         title: "Tenants",

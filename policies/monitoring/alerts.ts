@@ -1,7 +1,7 @@
 import { unique } from "../../model/collections.ts";
+import { exemptNamespaces, OWN_NAMESPACES } from "../../model/exemptions.ts";
 import { napPools, platformLabel, type Stack, withoutReplacedPools } from "../../model/stack.ts";
 import { COORDINATOR_METRIC } from "../../model/vpa-control.ts";
-import { SYSTEM_NAMESPACES } from "../../model/well-known.ts";
 import { JOB, KYVERNO_METRIC, NATIVE_CHECKS, STATE_METRIC } from "./metrics.ts";
 import { countOver, oneOf, type PromQl } from "./promql.ts";
 import * as query from "./queries.ts";
@@ -36,7 +36,8 @@ function placementAlerts(stack: Stack): Alert[] {
     stack,
     ...unique(stack.pools.filter(({ role }) => role === "system").map(({ label }) => label)),
   );
-  const foreign = `${STATE_METRIC.podInfo}{${oneOf("namespace", SYSTEM_NAMESPACES, "!~")}, created_by_kind!~"DaemonSet|Node"}`;
+  const welcome = exemptNamespaces(stack).filter((name) => !OWN_NAMESPACES.includes(name));
+  const foreign = `${STATE_METRIC.podInfo}{${oneOf("namespace", welcome, "!~")}, created_by_kind!~"DaemonSet|Node"}`;
   const platform = query.poolNodes(stack, platformLabel(stack));
   const [allocatable, largestNode] = (["sum", "max"] as const).map((aggregate) =>
     query.byPool(aggregate, query.NODE_ALLOCATABLE, platform),

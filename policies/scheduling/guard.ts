@@ -1,12 +1,12 @@
 import { labelOfRole } from "../../model/pool.ts";
 import type { Stack } from "../../model/stack.ts";
-import { GPU_RESOURCE } from "../../model/well-known.ts";
 import { type Cel, firstOf, given, literal, sentence } from "../cel.ts";
 import { home } from "../namespace-pools.ts";
 import { NAMESPACE } from "../namespace-table.ts";
 import type { Validation } from "../policy.ts";
-import { choiceVariables, labelsOf, targets } from "./pool-choice.ts";
-import { GOVERNED_NAMESPACES, inMode, notExcepted, PODS, type Subject } from "./subject.ts";
+import { isNvidia } from "./demands.ts";
+import { choiceVariables, isNodeOfPool, labelsOf, targets } from "./pool-choice.ts";
+import { governedNamespaces, inMode, notExcepted, PODS, type Subject } from "./subject.ts";
 
 const DAEMON_SET_CONTROLLERS = [
   "system:serviceaccount:kube-system:daemon-set-controller",
@@ -29,9 +29,8 @@ function refusal(stack: Stack, pools: Cel, cause: Cel, fix: Cel): Cel {
   return sentence`Namespace ${NAMESPACE} may not use pool ${names}: ${cause}. It may use: ${ALLOWED}. ${fix}, or ask the platform team to add the pool to namespaces.${NAMESPACE}.allow in the stack file.`;
 }
 
-/** AKS names a node after its pool, and a pool's name has no hyphen. */
 function nodeNameProblem(stack: Stack): Cel {
-  const onPool = 'variables.pools.filter(p, variables.nodeName.startsWith("aks-" + p + "-"))';
+  const onPool = `variables.pools.filter(p, ${isNodeOfPool("variables.nodeName")})`;
   const unknown = sentence`Namespace ${NAMESPACE} may not use node ${"variables.nodeName"}, which is in none of its pools (${ALLOWED}). Remove spec.nodeName.`;
   const forbidden = refusal(
     stack,
@@ -53,7 +52,7 @@ function nodeNameProblem(stack: Stack): Cel {
 
 function gpuProblem(stack: Stack): Cel {
   const label = labelOfRole(stack.pools, "gpu");
-  const [resource, pool] = [literal(GPU_RESOURCE), literal(label ?? "")];
+  const [resource, pool] = ["variables.gpus[0]", literal(label ?? "")];
   const noAccess = label
     ? sentence`The pod requests ${resource}, but namespace ${NAMESPACE} may not use pool ${pool}. Ask the platform team to add it to namespaces.${NAMESPACE}.allow in the stack file; a namespace that the file gives no pool can take the label workload-type=gpu.`
     : sentence`The pod requests ${resource}, but namespace ${NAMESPACE} may use no pool with GPUs. Ask the platform team for a gpu pool.`;
@@ -62,10 +61,11 @@ function gpuProblem(stack: Stack): Cel {
 }
 
 function noSuchPool(): Cel {
-  const bySelector = 'variables.asked.map(key, key + "=" + string(variables.selector[key]))';
-  const byAffinity = `variables.terms.map(term, term.?matchExpressions.orValue([]).filter(e, e.key in variables.keys).map(e,
-    string(e.key) + " " + string(e.operator) + " [" + e.?values.orValue([]).map(v, string(v)).join(", ") + "]").join(" and "))`;
-  const asked = `(${bySelector} + ${byAffinity}).filter(part, part != "").join("; ")`;
+  const values = 'e.?values.orValue([]).map(v, string(v)).join(", ")';
+  const shown = `string(e.key) + (e.operator == "In" && size(e.?values.orValue([])) == 1 ? "=" + ${values} :
+    " " + string(e.operator) + " [" + ${values} + "]")`;
+  const asked = `variables.alternatives.map(demands,
+    demands.filter(e, e.key in variables.keys || ${isNvidia("e.key")}).map(e, ${shown}).join(" and ")).join("; or ")`;
   return sentence`No pool matches the pod's nodeSelector and affinity (${asked}). Namespace ${NAMESPACE} may use: ${ALLOWED}. Name one of those, or remove the choice; a draining pool cannot be asked for by name.`;
 }
 
@@ -86,7 +86,7 @@ function problem(stack: Stack, subject: Subject, placed: boolean): Cel {
         refusal(stack, "variables.named", `"the pod's nodeSelector or affinity asks for it"`, removeChoice),
       ],
       ["variables.reach.size() == 0", noSuchPool()],
-      ["variables.wantsGpu && !variables.targets.exists(p, variables.hasGpu[p])", gpuProblem(stack)],
+      ["variables.gpus.size() > 0 && !variables.targets.exists(p, variables.hasGpu[p])", gpuProblem(stack)],
       ["variables.pinned", '""'],
       [
         "variables.targets.size() == 0",
@@ -106,7 +106,7 @@ export function guard(stack: Stack, subject: Subject, mode: "audit" | "enforce")
     action: mode === "enforce" ? "deny" : "warn",
     background: subject.isTemplate,
     resources: subject.resources,
-    namespaceSelector: GOVERNED_NAMESPACES,
+    namespaceSelector: governedNamespaces(stack),
     conditions: {
       [mode]: inMode(stack, mode),
       "not-excepted": notExcepted(stack, "placement", subject),

@@ -7,7 +7,7 @@ import { home } from "../namespace-pools.ts";
 import type { Mutation } from "../policy.ts";
 import { note } from "./note.ts";
 import { byPool, choiceVariables, labelsOf, targets } from "./pool-choice.ts";
-import { GOVERNED_NAMESPACES, inMode, notExcepted, PODS } from "./subject.ts";
+import { governedNamespaces, inMode, notExcepted, PODS } from "./subject.ts";
 
 const NODE_AFFINITY = "/spec/affinity/nodeAffinity";
 const REQUIRED = `${NODE_AFFINITY}/requiredDuringSchedulingIgnoredDuringExecution`;
@@ -76,7 +76,7 @@ function patch(stack: Stack): Cel {
       targets: targets("home", "(home + variables.listed.allow)"),
       labels: `variables.pinned ? [] : ${labelsOf(stack, "targets")}`,
       missing: missingTaints(stack),
-      prefers: "home.size() > 1 && home[0] in labels",
+      prefers: "labels.size() > 1 && home.size() > (variables.needsUnknown ? 0 : 1) && home[0] in labels",
     },
     `labels.size() + missing.size() == 0 ? [] :\n${patches.join(" +\n")}`,
   );
@@ -89,7 +89,7 @@ export function placement(stack: Stack): Mutation {
     name: "place-pods",
     description: "Gives a pod its namespace's pool, unless it chose an allowed one, and that pool's tolerations.",
     resources: PODS.resources,
-    namespaceSelector: GOVERNED_NAMESPACES,
+    namespaceSelector: governedNamespaces(stack),
     conditions: {
       enforced: inMode(stack, "enforce"),
       "not-excepted": notExcepted(stack, "placement", PODS),

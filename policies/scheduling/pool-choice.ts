@@ -1,73 +1,79 @@
-// Works out which pools a pod asks for. Placement and the guard share it, so they cannot disagree.
-import { commonNodeLabels } from "../../model/aks-node.ts";
+// Which pools a pod's demands leave open, and which of them it is to get.
 import { unique } from "../../model/collections.ts";
+import { nodeNamePrefixes } from "../../model/node-pool.ts";
 import type { Pool } from "../../model/pool.ts";
-import { DISTINGUISHING_KEYS, namingKeys } from "../../model/pool-keys.ts";
+import { NO_VALUE, possibleLabels, zonesOfRegion } from "../../model/pool-keys.ts";
 import type { Stack } from "../../model/stack.ts";
-import { GPU_RESOURCE } from "../../model/well-known.ts";
+import { LABEL } from "../../model/well-known.ts";
 import { type Cel, type Constant, firstOf, given, literal } from "../cel.ts";
 import { listedPools } from "../namespace-pools.ts";
+import { demandVariables, isNvidia, NEEDS_LABEL } from "./demands.ts";
 import type { Subject } from "./subject.ts";
 
 export function byPool(stack: Stack, describe: (pool: Pool) => Constant): Cel {
   return literal(Object.fromEntries(stack.pools.map((pool) => [pool.name, describe(pool)])));
 }
 
-const expressionsOf = (term: Cel): Cel => `${term}.?matchExpressions.orValue([])`;
+/** Whether a node of this name is in the pool `p`. */
+export const isNodeOfPool = (name: Cel): Cel => `variables.nodePrefixes[p].exists(prefix, ${name}.startsWith(prefix))`;
 
-/** Whether the pool `p` meets a term, as far as the term is about pools. */
-const MEETS_TERM = `${expressionsOf("term")}.all(e, !(e.key in variables.keys) || (
-  e.key in variables.nodeLabels[p]
-    ? e.operator != "DoesNotExist" && (!(e.operator in ["In", "NotIn"]) ||
-      (variables.nodeLabels[p][e.key] in e.?values.orValue([])) == (e.operator == "In"))
-    : e.operator in ["NotIn", "DoesNotExist"]))`;
+const VALUES = "e.?values.orValue([])";
+const isNumber = (text: Cel): Cel => `${text}.matches("^[0-9]{1,18}$")`;
+
+/** Whether a label with the value `actual` meets the requirement `e`. */
+const VALUE_MEETS = firstOf(
+  [
+    ['e.operator in ["In", "NotIn"]', `(actual in ${VALUES}) == (e.operator == "In")`],
+    [
+      'e.operator in ["Gt", "Lt"]',
+      `${isNumber("actual")} && ${VALUES}.exists(bound, ${isNumber("bound")} &&
+        (e.operator == "Gt" ? int(actual) > int(bound) : int(actual) < int(bound)))`,
+    ],
+  ],
+  `(actual != ${literal(NO_VALUE)}) == (e.operator == "Exists")`,
+);
+
+/** Whether some node of the pool `p` may meet the requirement `e`. What the stack cannot know counts as met. */
+function poolMeets(stack: Stack): Cel {
+  const key = "variables.keys[e.key]";
+  return firstOf(
+    [
+      ["!(e.key in variables.keys)", `variables.hasGpu[p] || !(${isNvidia("e.key")} && ${NEEDS_LABEL})`],
+      [
+        `${key} == ${literal(LABEL.hostname)}`,
+        `e.operator == "In" ? ${VALUES}.exists(host, ${isNodeOfPool("host")}) : e.operator != "DoesNotExist"`,
+      ],
+      // A zone that the region lacks says nothing about pools.
+      [`${key} == ${literal(LABEL.zone)} && !${VALUES}.exists(zone, zone in ${literal(zonesOfRegion(stack))})`, "true"],
+    ],
+    `variables.nodeLabels[p][?${key}].orValue(${literal([NO_VALUE])}).exists(actual, ${VALUE_MEETS})`,
+  );
+}
 
 const NAMES_POOLS = `e.operator == "In" && e.key in variables.naming`;
 
-function constants(stack: Stack): Record<string, Cel> {
-  const naming = namingKeys(stack.poolLabel);
-  const keys = unique([
-    ...naming,
-    ...DISTINGUISHING_KEYS,
-    ...stack.pools.flatMap((pool) => Object.keys(pool.nodeLabels)),
-  ]);
-  const labelsOf = (pool: Pool): Constant =>
-    Object.fromEntries(Object.entries(commonNodeLabels(pool)).filter(([key]) => keys.includes(key)));
+/**
+ * Variables that depend on the pod alone. Pools are listed by name.
+ * - `open`: for each of the pod's alternatives, the pools that may meet it.
+ * - `reach`: the pools that meet any.
+ * - `named`: those of them that it asks for by a naming key.
+ * - `pinned`: it can land nowhere else, not even on a node that the stack does not know.
+ */
+export function choiceVariables(stack: Stack, subject: Subject): Record<string, Cel> {
   return {
     pools: literal(stack.pools.map(({ name }) => name)),
     labelOf: byPool(stack, ({ label }) => label),
     hasGpu: byPool(stack, ({ vmSize }) => vmSize.gpus > 0),
-    nodeLabels: byPool(stack, labelsOf),
-    naming: literal(naming),
-    keys: literal(keys),
-  };
-}
-
-/**
- * Variables that depend on the pod alone. Pools are listed by name.
- * - `reach`: the pools that its selector and affinity leave open.
- * - `named`: those of them that it asks for by a naming key.
- * - `pinned`: it can land nowhere else, not even on a node that the stack does not know.
- */
-export function choiceVariables(stack: Stack, { pod }: Subject): Record<string, Cel> {
-  const gpus = (list: string): Cel => `string(c.?resources.?${list}[?${literal(GPU_RESOURCE)}].orValue("0")) != "0"`;
-  const anyWantsGpu = (containers: Cel): Cel => `${containers}.exists(c, ${gpus("limits")} || ${gpus("requests")})`;
-  return {
-    ...constants(stack),
+    nodeLabels: byPool(stack, (pool) => possibleLabels(stack, pool)),
+    nodePrefixes: byPool(stack, ({ name }) => nodeNamePrefixes(name)),
     ...listedPools(stack),
-    selector: `${pod}.spec.?nodeSelector.orValue({})`,
-    terms: `${pod}.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])`,
-    asked: "variables.selector.filter(key, key in variables.keys)",
-    selectorNames: "variables.asked.exists(key, key in variables.naming)",
-    reach: `variables.asked.size() + variables.terms.size() == 0 ? variables.pools : variables.pools.filter(p,
-      variables.asked.all(key, variables.nodeLabels[p][?key].orValue("/") == variables.selector[key]) &&
-      (variables.terms.size() == 0 || variables.terms.exists(term, ${MEETS_TERM})))`,
-    named: `variables.selectorNames ? variables.reach : variables.terms.size() == 0 ? [] : variables.reach.filter(p,
-      variables.terms.exists(term, ${expressionsOf("term")}.exists(e, ${NAMES_POOLS}) && ${MEETS_TERM}))`,
-    pinned: `variables.selectorNames || (variables.terms.size() > 0 && variables.terms.all(term,
-      ${expressionsOf("term")}.exists(e, ${NAMES_POOLS} && e.?values.orValue([]).all(value,
-        variables.pools.exists(p, variables.nodeLabels[p][?e.key].orValue("/") == value)))))`,
-    wantsGpu: `${anyWantsGpu(`${pod}.spec.?containers.orValue([])`)} || ${anyWantsGpu(`${pod}.spec.?initContainers.orValue([])`)}`,
+    ...demandVariables(stack, subject),
+    open: `variables.alternatives.map(demands, variables.pools.filter(p, demands.all(e, ${poolMeets(stack)})))`,
+    reach: "!variables.selects ? variables.pools : variables.pools.filter(p, variables.open.exists(pools, p in pools))",
+    named: `!variables.selects ? [] : variables.reach.filter(p,
+      variables.open.exists(i, pools, p in pools && variables.alternatives[i].exists(e, ${NAMES_POOLS})))`,
+    pinned: `variables.selects && variables.alternatives.all(demands, demands.exists(e, ${NAMES_POOLS} &&
+      ${VALUES}.all(value, variables.pools.exists(p, value in variables.nodeLabels[p][?e.key].orValue([])))))`,
   };
 }
 
@@ -84,7 +90,9 @@ export function targets(home: Cel, allowed: Cel): Cel {
     [
       [`!variables.named.all(p, ${isAllowed})`, "[]"],
       ["variables.pinned", "variables.reach"],
-      ["variables.wantsGpu", `variables.reach.filter(p, variables.hasGpu[p] && ${isAllowed})`],
+      ["variables.gpus.size() > 0", `variables.reach.filter(p, variables.hasGpu[p] && ${isAllowed})`],
+      // Only the scheduler can tell which pool has what the pod needs.
+      ["variables.needsUnknown", `variables.reach.filter(p, ${isAllowed})`],
     ],
     given({ usual }, `usual.size() > 0 ? usual : ${instead}`),
   );

@@ -3,7 +3,7 @@ import { SPREAD_LABEL } from "../../model/well-known.ts";
 import { firstOf, literal, selectorMatches, sentence } from "../cel.ts";
 import type { Validation } from "../policy.ts";
 import { spreadApplies } from "./spread.ts";
-import { GOVERNED_NAMESPACES, inMode, notExcepted, type Subject } from "./subject.ts";
+import { governedNamespaces, inMode, notExcepted, type Subject } from "./subject.ts";
 
 /** Labels that a template lacks and its pods will have. */
 const CONTROLLER_LABELS = [
@@ -33,7 +33,7 @@ export function spreadConflicts(
     action,
     background: subject.isTemplate,
     resources: subject.resources,
-    namespaceSelector: GOVERNED_NAMESPACES,
+    namespaceSelector: governedNamespaces(stack),
     conditions: {
       ...subject.conditions,
       [modes.join("-or-")]: inMode(stack, ...modes),

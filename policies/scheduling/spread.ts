@@ -1,26 +1,20 @@
 import { NOTE } from "../../model/admission-notes.ts";
+import { unique } from "../../model/collections.ts";
 import { NAMESPACE_LABEL } from "../../model/namespaces.ts";
-import type { Stack } from "../../model/stack.ts";
-import { SPREAD_LABEL } from "../../model/well-known.ts";
-import { add, addIf, type Cel, labelOf, literal, mixed } from "../cel.ts";
+import { ZONE_KEYS } from "../../model/pool-keys.ts";
+import { napPools, type Stack } from "../../model/stack.ts";
+import { LABEL, SPREAD_LABEL } from "../../model/well-known.ts";
+import { add, addIf, type Cel, given, labelOf, literal, mixed } from "../cel.ts";
+import { home } from "../namespace-pools.ts";
 import { byNamespace } from "../namespace-table.ts";
 import type { Mutation } from "../policy.ts";
+import { deviceVariables, podAffinityTerms, selectsItself } from "./demands.ts";
 import { note } from "./note.ts";
-import { GOVERNED_NAMESPACES, inMode, notExcepted, PODS, type Subject } from "./subject.ts";
+import { choiceVariables, targets } from "./pool-choice.ts";
+import { sharedLabelVariables } from "./replica-labels.ts";
+import { governedNamespaces, inMode, notExcepted, PODS, type Subject } from "./subject.ts";
 
 const CONSTRAINTS = "/spec/topologySpreadConstraints";
-
-/** Labels that differ between the replicas of one workload, or change while a pod lives. */
-const UNSTABLE_LABELS = [
-  "apps.kubernetes.io/pod-index",
-  "batch.kubernetes.io/job-completion-index",
-  "cnpg.io/instanceName",
-  "cnpg.io/instanceRole",
-  "statefulset.kubernetes.io/pod-name",
-  "strimzi.io/pod-name",
-  "topology.kubernetes.io/region",
-  "topology.kubernetes.io/zone",
-];
 
 export function spreadApplies(subject: Subject): Cel {
   const { pod } = subject;
@@ -31,11 +25,35 @@ export function spreadApplies(subject: Subject): Cel {
     (!(${subject.ownedBy("StatefulSet")}) || ${labelOf(pod, SPREAD_LABEL.statefulSet)} == "true")`;
 }
 
-/** A hard constraint could leave no node at all to a pod with required anti-affinity or a zonal disk. */
+/** A hard constraint could leave no node at all to a pod that other pods, a zonal disk or a device hold in place. */
 const MUST_STAY_SOFT = `
   object.spec.?affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).size() > 0 ||
-  object.spec.?volumes.orValue([]).exists(volume, has(volume.persistentVolumeClaim)) ||
+  ${podAffinityTerms("object", "required")}.size() > 0 ||
+  object.spec.?volumes.orValue([]).exists(volume, has(volume.persistentVolumeClaim) || has(volume.azureDisk)) ||
+  variables.needsDevice ||
   ${PODS.ownedBy("StatefulSet")}`;
+
+/** Our keys that the pod has no constraint on, less those within which it asks to be with its own replicas. */
+function unspreadKeys({ policy: { spread } }: Stack): Cel {
+  const { zoneKey, hostKey } = spread;
+  const [zones, hosts] = [[zoneKey, ...ZONE_KEYS], unique([hostKey, LABEL.hostname])];
+  // Replicas on one host are in one zone too.
+  const undoneBy = literal({ [zoneKey]: unique([...zones, ...hosts]), [hostKey]: hosts });
+  const terms = `(${podAffinityTerms("object", "required")} + ${podAffinityTerms("object", "preferred")})`;
+  return `${literal([zoneKey, hostKey])}.filter(key,
+    !variables.own.exists(c, c.?topologyKey.orValue("") == key) &&
+    !${terms}.exists(term, term.topologyKey in ${undoneBy}[key] && ${selectsItself("object")}))`;
+}
+
+/** Karpenter takes even a soft constraint on hosts as binding, and would start a node for each replica. */
+function keysToAdd(stack: Stack): Cel {
+  const nap = napPools(stack).map(({ name }) => name);
+  if (nap.length === 0) return "variables.unspread";
+  const placed = given({ home: home(stack) }, targets("home", "(home + variables.listed.allow)"));
+  const pools = `(${notExcepted(stack, "placement", PODS)} ? ${placed} : variables.reach)`;
+  return `variables.unspread.filter(key,
+    key != ${literal(stack.policy.spread.hostKey)} || !${pools}.exists(p, p in ${literal(nap)}))`;
+}
 
 function patch(stack: Stack): Cel {
   const { zoneKey, maxSkew } = stack.policy.spread;
@@ -55,23 +73,22 @@ function patch(stack: Stack): Cel {
   const patches = [
     addIf("!has(object.spec.topologySpreadConstraints)", CONSTRAINTS, "[]"),
     `variables.bare.map(i, ${add(`${literal(`${CONSTRAINTS}/`)} + string(i) + "/labelSelector"`, filled)})`,
-    `variables.missing.map(key, ${add(literal(`${CONSTRAINTS}/-`), constraint)})`,
-    note(NOTE.spread, 'variables.bare.map(i, "filled:" + string(i)) + variables.missing.map(key, "constraint:" + key)'),
+    `missing.map(key, ${add(literal(`${CONSTRAINTS}/-`), constraint)})`,
+    note(NOTE.spread, 'variables.bare.map(i, "filled:" + string(i)) + missing.map(key, "constraint:" + key)'),
   ];
-  return `variables.stable.size() == 0 || variables.missing.size() + variables.bare.size() == 0 ? [] :\n${patches.join(" +\n")}`;
+  return given(
+    { missing: keysToAdd(stack) },
+    `variables.stable.size() == 0 || missing.size() + variables.bare.size() == 0 ? [] :\n${patches.join(" +\n")}`,
+  );
 }
 
 export function spread(stack: Stack): Mutation {
-  const { zoneKey, hostKey, ignoreLabels } = stack.policy.spread;
-  // An operator's label that repeats the pod's name is as good as unique.
-  const namesThePod =
-    'value == object.metadata.?name.orValue("/") && key.contains("/") && !key.startsWith("app.kubernetes.io/")';
   return {
     type: "mutation",
     name: "spread-pods",
     description: "Spreads the replicas of one revision of a workload over zones and hosts.",
     resources: PODS.resources,
-    namespaceSelector: GOVERNED_NAMESPACES,
+    namespaceSelector: governedNamespaces(stack),
     conditions: {
       enforced: inMode(stack, "enforce"),
       "not-excepted": notExcepted(stack, "spread", PODS),
@@ -82,9 +99,9 @@ export function spread(stack: Stack): Mutation {
         entry?.strictZones === undefined ? "" : entry.strictZones ? "strict" : "soft",
       ),
       own: "object.spec.?topologySpreadConstraints.orValue([])",
-      stable: `object.metadata.?labels.orValue({}).transformMap(key, value,
-        !(key in ${literal([...UNSTABLE_LABELS, ...ignoreLabels])}) && !(${namesThePod}), value)`,
-      missing: `${literal([zoneKey, hostKey])}.filter(key, !variables.own.exists(c, c.?topologyKey.orValue("") == key))`,
+      ...(napPools(stack).length > 0 ? choiceVariables(stack, PODS) : deviceVariables(PODS)),
+      ...sharedLabelVariables(stack.policy.spread.ignoreLabels),
+      unspread: unspreadKeys(stack),
       bare: "variables.own.transformList(i, c, !has(c.labelSelector), i)",
     },
     patch: patch(stack),

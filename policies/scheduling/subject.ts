@@ -1,5 +1,6 @@
 // Which requests the scheduling rules look at.
 import { type ExceptedRule, exceptionsTo } from "../../model/exceptions.ts";
+import type { LabelSelector } from "../../model/kubernetes.ts";
 import { modeOf } from "../../model/namespaces.ts";
 import type { PolicyMode, Stack } from "../../model/stack.ts";
 import { BREAK_GLASS_LABEL } from "../../model/well-known.ts";
@@ -42,11 +43,9 @@ export const TEMPLATES: Subject = {
   ownedBy: (kind) => `object.kind == ${literal(kind)}`,
 };
 
-export const GOVERNED_NAMESPACES = outsideExemptNamespaces({
-  key: BREAK_GLASS_LABEL,
-  operator: "NotIn",
-  values: ["true"],
-});
+export function governedNamespaces(stack: Stack): LabelSelector {
+  return outsideExemptNamespaces(stack, { key: BREAK_GLASS_LABEL, operator: "NotIn", values: ["true"] });
+}
 
 export function modesInUse(stack: Stack): Set<PolicyMode> {
   return new Set([undefined, ...Object.values(stack.namespaces)].map((entry) => modeOf(stack, entry)));

@@ -1,4 +1,4 @@
-import type { VpaSettings } from "../../model/stack.ts";
+import type { Stack, VpaSettings } from "../../model/stack.ts";
 import { COORDINATOR_USER, SWITCH, SWITCHES } from "../../model/vpa-control.ts";
 import { LABEL } from "../../model/well-known.ts";
 import { type Cel, literal } from "../cel.ts";
@@ -20,7 +20,7 @@ const CLOSE_IT = "It closes with `aks-platform vpa resume`; `vpa status` says wh
 
 export const BREAKER_POLICY = "vpa-circuit-breaker";
 
-export function breakerPolicies(vpa: VpaSettings): (Validation | Mutation)[] {
+export function breakerPolicies(stack: Stack, vpa: VpaSettings): (Validation | Mutation)[] {
   const whileClosed = (message: string): Pick<Validation, "type" | "action" | "switches" | "checks"> => ({
     type: "validation",
     action: "deny",
@@ -47,7 +47,7 @@ export function breakerPolicies(vpa: VpaSettings): (Validation | Mutation)[] {
       name: "vpa-hold-modes",
       description: "Refuses to raise a VPA's mode while the circuit breaker is open.",
       resources: VPAS,
-      namespaceSelector: outsideExemptNamespaces(),
+      namespaceSelector: outsideExemptNamespaces(stack),
       conditions: { "raises-the-mode": RAISES_MODE },
     },
     {

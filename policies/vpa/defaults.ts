@@ -87,7 +87,7 @@ export function vpaDefaults(stack: Stack, vpa: VpaSettings): Mutation {
     description:
       "Fills in a VPA's mode, bounds and minReplicas from its namespace's tier, and points to the emergency procedure.",
     resources: VPAS,
-    namespaceSelector: outsideExemptNamespaces(),
+    namespaceSelector: outsideExemptNamespaces(stack),
     conditions: { "has-spec": "has(object.spec)" },
     variables: { ...listedVariables(stack), policies: containerPoliciesOf("object") },
     patch: given(limits(stack, vpa, targetKindOf("object"), ""), patches.join(" +\n")),

@@ -1,8 +1,8 @@
+import { exemptNamespaces } from "../../model/exemptions.ts";
 import { MIB } from "../../model/quantity.ts";
 import type { Stack, VpaSettings } from "../../model/stack.ts";
 import { VPA_LABEL } from "../../model/vpa.ts";
 import { GENERATED_LABEL, SWITCH, SWITCHES } from "../../model/vpa-control.ts";
-import { EXEMPT_NAMESPACES } from "../../model/well-known.ts";
 import { type Cel, labelOf, literal, mixed, selectorMatches } from "../cel.ts";
 import { configMapData } from "../forms.ts";
 import { byNamespace, NAMESPACE } from "../namespace-table.ts";
@@ -37,7 +37,7 @@ function forDeployments(
   return {
     type: "generation",
     resources: [resourceRule("apps/v1", ["deployments"], "CREATE", "UPDATE")],
-    namespaceSelector: outsideExemptNamespaces(),
+    namespaceSelector: outsideExemptNamespaces(stack),
     conditions: { "vpa-enabled": `${labelOf("object", VPA_LABEL.enabled)} == "true"` },
     namespace: NAMESPACE,
     variables: {
@@ -127,7 +127,7 @@ function roleGeneration(stack: Stack): Generation {
     name: "vpa-generate-role",
     description: "Gives each tenant namespace a role for managing its VPAs.",
     resources: [resourceRule("v1", ["namespaces"], "CREATE", "UPDATE")],
-    conditions: { "not-exempt": `!(${name} in ${literal(EXEMPT_NAMESPACES)})` },
+    conditions: { "not-exempt": `!(${name} in ${literal(exemptNamespaces(stack))})` },
     variables: {
       listedTier: byNamespace(stack, (entry) => entry?.tier ?? "", name),
       tier: tierOf("variables.listedTier", "object"),

@@ -13,8 +13,8 @@ export function vpaPolicies(declared: Stack): Policy[] {
   const policies = [
     vpaDefaults(stack, vpa),
     vpaTierLimits(stack, vpa),
-    ...breakerPolicies(vpa),
-    ...lookupPolicies(vpa),
+    ...breakerPolicies(stack, vpa),
+    ...lookupPolicies(stack, vpa),
     ...generationPolicies(stack, vpa),
   ];
   return policies.map((policy) => ({ ...policy, labels: { category: "VPA-NAP" } }));

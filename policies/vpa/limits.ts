@@ -53,7 +53,7 @@ function rolloutMode(vpa: VpaSettings, tier: Cel): Cel {
     tenants.map((tenant) => [Object.values(tenant).join(" "), model.rolloutMode(vpa, tenant) ?? ""]),
   );
   const optedIn = `variables.tenant.optedIn == "true" || ${labelOf("namespaceObject", model.VPA_LABEL.optIn)} == "true"`;
-  return `${literal(modes)}[[${tier}, string(${optedIn}), variables.tenant.approved, string(${inShare(vpa)})].join(" ")]`;
+  return `${literal(modes)}[[string(${tier}), string(${optedIn}), variables.tenant.approved, string(${inShare(vpa)})].join(" ")]`;
 }
 
 /**
@@ -87,7 +87,7 @@ export function limits(stack: Stack, vpa: VpaSettings, targetKind: Cel, prefix =
     tier: `${tenantTier} == "" ? ${literal(model.DEFAULT_TIER)} : ${tenantTier}`,
     pools: `(${home(stack)}) + variables.listed.allow`,
     rollout: rolloutMode(vpa, `${tier}`),
-    caps: `[${byClass(({ maxMode }) => maxMode, "")}, ${targetKind} == "StatefulSet" ? "Initial" : ""] +
+    caps: `[string(${byClass(({ maxMode }) => maxMode, "")}), ${targetKind} == "StatefulSet" ? "Initial" : ""] +
       ${pools}.map(pool, ${literal(table(labels, (label) => model.poolMode(stack, label)))}[pool])`,
     highestMode: firstOf(
       [

@@ -1,5 +1,5 @@
 // Rules that look at other objects, which only Kyverno can do. None requires a VPA's workload to exist.
-import type { VpaSettings } from "../../model/stack.ts";
+import type { Stack, VpaSettings } from "../../model/stack.ts";
 import { RESOURCES, type Resource } from "../../model/usage.ts";
 import { type Cel, literal, sentence } from "../cel.ts";
 import { NAMESPACE } from "../namespace-table.ts";
@@ -40,20 +40,15 @@ export function quotaShares({ quotaPercent }: VpaSettings, resource: Resource): 
   return `(${shares(resource)} + ${shares(`requests.${resource}`)})`;
 }
 
-const common = {
-  type: "validation",
-  only: "kyverno",
-  action: "deny",
-  namespaceSelector: outsideExemptNamespaces(),
-} as const;
-
 const CLASH_FIX = "Leave that resource out of the VPA's controlledResources, or scale the HPA on another metric.";
 
 function clashes(vpa: Cel, hpa: Cel, among: (condition: Cel) => Cel): Cel {
   return `${literal(RESOURCES)}.filter(r, ${among(`${targetOf(vpa)} == ${scaledTargetOf(hpa)} && ${actsOn(vpa, "r")} && ${scalesOn(hpa, "r")}`)})`;
 }
 
-export function lookupPolicies(vpa: VpaSettings): Validation[] {
+export function lookupPolicies(stack: Stack, vpa: VpaSettings): Validation[] {
+  const namespaceSelector = outsideExemptNamespaces(stack);
+  const common = { type: "validation", only: "kyverno", action: "deny", namespaceSelector } as const;
   const clash = {
     holds: "variables.clashes.size() == 0",
     message: sentence`An HPA and a VPA would both act on ${'variables.clashes.join(" and ")'} of one workload, and chase each other. ${literal(CLASH_FIX)}`,

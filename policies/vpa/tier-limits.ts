@@ -73,7 +73,7 @@ export function vpaTierLimits(stack: Stack, vpa: VpaSettings): Validation {
     description: "Keeps a VPA's mode and bounds within its namespace's tier, the rollout phase and the pool.",
     action: "deny",
     resources: vpaField.VPAS,
-    namespaceSelector: outsideExemptNamespaces(),
+    namespaceSelector: outsideExemptNamespaces(stack),
     variables: {
       ...listedVariables(stack),
       ...limits(stack, vpa, vpaField.targetKindOf("object")),

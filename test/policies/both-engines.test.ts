@@ -40,7 +40,7 @@ async function inKyverno(cases) {
 function additions(written, admitted) {
   const [before, after] = [written, admitted].map((object) => scheduling(podOf(object)));
   const [own, terms] = [written, admitted].map((object) =>
-    requiredTerms(podOf(object).spec).map((term) => term.matchExpressions),
+    requiredTerms(podOf(object).spec).map((term) => term.matchExpressions ?? []),
   );
   const required = terms.map((term, index) =>
     term

@@ -26,6 +26,16 @@ const over = (topologyKey, more = {}) => ({
   ...more,
 });
 const gpus = { containers: [container(undefined, { resources: { limits: { "nvidia.com/gpu": "1" } } })] };
+const asking = (resource) => ({ containers: [container(undefined, { resources: { limits: { [resource]: "1" } } })] });
+const onNode = (name) => ({
+  nodeAffinity: {
+    requiredDuringSchedulingIgnoredDuringExecution: {
+      nodeSelectorTerms: [{ matchFields: [is("metadata.name", "In", name)] }],
+    },
+  },
+});
+const beside = (app, topologyKey) => ({ topologyKey, labelSelector: { matchLabels: { app } } });
+const together = (...term) => ({ podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [beside(...term)] } });
 const everything = [{ operator: "Exists" }];
 
 /** `pools`: where it is confined, if we confined it. `counts`: the labels that our constraints select. */
@@ -36,6 +46,7 @@ const gets = (pools, tolerations = [], spread = SOFT, counts = APP) => ({
   counts: spread.length > 0 ? counts : undefined,
 });
 const UNTOUCHED = gets([], [], []);
+const ANY_ALLOWED = { ...gets(["apps", "gpu", "platform"], [PLATFORM, GPU]), prefers: "apps" };
 const refused = (refusal) => ({ refusal });
 const forbidden = (pool, namespace = "shop") =>
   refused(new RegExp(`Namespace ${namespace} may not use pool ${pool}\\b.*namespaces\\.${namespace}\\.allow`));
@@ -194,6 +205,60 @@ export const CASES = [
     refused(/rules out the GPU pools/),
   ],
 
+  // A pool that the pod only implies.
+  ...Object.entries({
+    "a host name": { nodeSelector: { [HOST]: "aks-platform-123-vmss000000" } },
+    "a node's name": { affinity: onNode("aks-platform-123-vmss000000") },
+    "a VM size": { nodeSelector: { "node.kubernetes.io/instance-type": "Standard_D8ds_v5" } },
+    "a VM size's old label": { affinity: anyOf([is("beta.kubernetes.io/instance-type", "In", "Standard_D8ds_v5")]) },
+    "a count of CPUs": { affinity: anyOf([is("kubernetes.azure.com/sku-cpu", "Gt", "4")]) },
+  }).flatMap(([what, options]) => [
+    [`${what} in an allowed pool`, web({ namespace: "both", ...options }), gets(["platform"], [PLATFORM])],
+    [`${what} in a forbidden pool`, web(options), forbidden("platform")],
+  ]),
+  ["spot priority", web({ nodeSelector: { "kubernetes.azure.com/priority": "spot" } }), forbidden("spot")],
+  [
+    "regular priority, with fallback",
+    web({ namespace: "thrifty", nodeSelector: { "kubernetes.azure.com/priority": "regular" } }),
+    gets(["apps"]),
+  ],
+  [
+    "a zone that its pool lacks",
+    web({ namespace: "ml", nodeSelector: { [ZONE]: "westeurope-2" } }),
+    forbidden(".*", "ml"),
+  ],
+  [
+    "an architecture that no pool has",
+    web({ nodeSelector: { "kubernetes.io/arch": "arm64" } }),
+    refused(/No pool.*arm64/),
+  ],
+  ["Windows", web({ nodeSelector: { "kubernetes.io/os": "windows" } }), refused(/No pool matches.*windows/)],
+  ["a host of no pool", web({ nodeSelector: { [HOST]: "aks-gone-1-vmss000000" } }), refused(/No pool.*aks-gone/)],
+  ["any host but one", web({ affinity: anyOf([is(HOST, "NotIn", "aks-apps-123-vmss000000")]) }), gets(["apps"])],
+  ["a slice of a GPU", web({ namespace: "both", ...asking("nvidia.com/mig-1g.10gb") }), gets(["gpu"], [GPU])],
+  [
+    "a slice of a GPU, where none is allowed",
+    web(asking("nvidia.com/mig-1g.10gb")),
+    refused(/requests nvidia.com\/mig-1g/),
+  ],
+  ["a GPU's label", web({ namespace: "both", nodeSelector: { "nvidia.com/gpu.product": "T4" } }), gets(["gpu"], [GPU])],
+  ["a device that any pool might have", web({ namespace: "both", ...asking("example.com/fpga") }), ANY_ALLOWED],
+  [
+    "a label that any pool might have",
+    web({ namespace: "both", nodeSelector: { "example.com/ssd": "y" } }),
+    ANY_ALLOWED,
+  ],
+  [
+    "a node with another app, wherever that is",
+    web({ namespace: "both", affinity: together("db", HOST) }),
+    ANY_ALLOWED,
+  ],
+  [
+    "a label that every node has",
+    web({ namespace: "both", nodeSelector: { "topology.kubernetes.io/region": "westeurope" } }),
+    gets(["apps"]),
+  ],
+
   // Ways around the guard.
   [
     "the system pool by label",
@@ -215,7 +280,7 @@ export const CASES = [
   [
     "a system node by host name",
     web({ nodeSelector: { [HOST]: SYSTEM_NODE }, tolerations: everything }),
-    gets(["apps"]),
+    forbidden("system"),
   ],
   [
     "a pool that does not exist",
@@ -264,6 +329,10 @@ export const CASES = [
   ],
   ["Kyverno's hook job", web({ namespace: "kyverno", owner: "Job" }), UNTOUCHED],
   ["kube-system", web({ namespace: "kube-system", nodeSelector: { [POOL]: "system" } }), UNTOUCHED],
+  ["an AKS extension", web({ namespace: "flux-system", nodeSelector: { [POOL]: "system" } }), UNTOUCHED],
+  ["an extension's name that the file gives a pool", web({ namespace: "dapr-system" }), gets(["platform"], [PLATFORM])],
+  ["an extension's name that the file takes back", web({ namespace: "azureml" }), gets(["apps"])],
+  ["a namespace that the file exempts", web({ namespace: "agents", nodeSelector: { [POOL]: "system" } }), UNTOUCHED],
   ["mode off", web({ namespace: "free", nodeSelector: { [POOL]: "system" } }), UNTOUCHED],
   ["audit, with nothing wrong", web({ namespace: "trial" }), UNTOUCHED],
   [
@@ -287,6 +356,62 @@ export const CASES = [
   ["strict zones, from the file", web({ namespace: "strict" }), gets(["apps"], [], STRICT)],
   ["strict zones, by label", web({ namespace: "zonal" }), gets(["apps"], [], STRICT)],
   ["required anti-affinity stays soft", web({ namespace: "strict", affinity: apart("web") }), gets(["apps"])],
+  [
+    "a zone shared with another app stays soft",
+    web({ namespace: "strict", affinity: together("db", ZONE) }),
+    gets(["apps"]),
+  ],
+  ["a device stays soft", web({ namespace: "strict", ...asking("example.com/fpga") }), gets(["apps"])],
+  [
+    "replicas that keep to one zone",
+    web({ namespace: "strict", affinity: together("web", ZONE) }),
+    gets(["apps"], [], [SOFT[1]]),
+  ],
+  [
+    "replicas that keep to one node",
+    web({ namespace: "strict", affinity: together("web", HOST) }),
+    gets(["apps"], [], []),
+  ],
+  [
+    "replicas that prefer one zone",
+    web({
+      affinity: {
+        podAffinity: {
+          preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, podAffinityTerm: beside("web", ZONE) }],
+        },
+      },
+    }),
+    gets(["apps"], [], [SOFT[1]]),
+  ],
+  [
+    "labels that tell an operator's replicas apart",
+    (name) =>
+      pod(`${name}-worker-7`, {
+        owner: "Cluster",
+        labels: {
+          ...APP,
+          "spark-exec-id": "a",
+          "training.kubeflow.org/replica-index": "a",
+          brokerId: "a",
+          worker: "7",
+          instance: "worker-7",
+          own: `${name}-worker-7`,
+          token: "0b6f5c1e-8d0a-4c55-9b1d-3f1d2a7c9e10",
+          role: "primary",
+          "vault-active": "false",
+        },
+      }),
+    gets(["apps"]),
+  ],
+  ...Object.entries({
+    Cluster: { "spark-app-id": "a", "spark-role": "executor", version: "2", grid: "a" },
+    Job: { "controller-uid": "0b6f5c1e-8d0a-4c55-9b1d-3f1d2a7c9e10" },
+    ReplicaSet: { shard: "7", "build-id": "a" },
+  }).map(([owner, labels]) => [
+    `labels that the replicas of a ${owner} share`,
+    web({ owner, labels: { ...labels, "redis-role": "master" } }),
+    gets(["apps"], [], SOFT, labels),
+  ]),
   ["a disk stays soft", web({ namespace: "strict", ...mounting("data") }), gets(["apps"])],
   [
     "a hard zone constraint gets no soft twin",

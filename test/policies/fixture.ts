@@ -8,6 +8,7 @@ export const SETTINGS = merged(shipped("prod"), {
     both: { pool: "apps", allow: ["platform", "gpu"] },
     thrifty: { pool: "spot", spotFallback: true },
     strict: { pool: "apps", strictZones: true },
+    "dapr-system": { pool: "platform" },
     trial: { mode: "audit" },
     free: { mode: "off" },
     "team-*": { pool: "platform" },
@@ -15,6 +16,7 @@ export const SETTINGS = merged(shipped("prod"), {
     "team-web-main": {},
   },
   policy: {
+    exemptNamespaces: { add: ["agents"], remove: ["azureml"] },
     exceptions: [{ namespace: "shop", labels: { legacy: "yes" }, reason: 'a "quoted" reason', expires: "2020-01-01" }],
   },
 });
@@ -27,6 +29,7 @@ export const NAMESPACES = [
     (name) => namespace(name),
   ),
   ...["team-db", "team-web-1", "team-web-main"].map((name) => namespace(name)),
+  ...["flux-system", "dapr-system", "azureml", "agents"].map((name) => namespace(name)),
   namespace("cheap", { "workload-type": "spot" }),
   namespace("flexible", { "workload-type": "spot", "spot-fallback": "true" }),
   namespace("ml", { "workload-type": "gpu" }),
@@ -49,7 +52,7 @@ export function scheduling({ metadata, spec }) {
     notes: [metadata.annotations?.["aks-platform/placement"], metadata.annotations?.["aks-platform/spread"]],
     nodeSelector: spec.nodeSelector ?? {},
     affinity: spec.affinity,
-    tolerations: (spec.tolerations ?? []).filter(({ key }) => key !== "nvidia.com/gpu"),
+    tolerations: (spec.tolerations ?? []).filter(({ key }) => !/^(nvidia|example)\.com\//.test(key)),
     constraints: (spec.topologySpreadConstraints ?? []).map(unmerged),
   };
   return JSON.parse(JSON.stringify(fields));

@@ -20,6 +20,9 @@ const VALUES = {
   "kubernetes.azure.com/scalesetpriority": ["spot"],
   [ZONE]: ["westeurope-1", "westeurope-2"],
   "kubernetes.io/os": ["linux"],
+  "kubernetes.azure.com/priority": ["spot"],
+  "node.kubernetes.io/instance-type": ["Standard_D4ds_v5", "Standard_D8ds_v5", "Standard_NC4as_T4_v3"],
+  [HOST]: ["aks-apps-vmss000000", "aks-platform-vmss000001", "aks-system-vmss000000", "foreign"],
 };
 
 const sometimes = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
@@ -157,6 +160,20 @@ describe("the scheduling policies, on 400 generated pods", () => {
         `lacks a toleration: ${JSON.stringify(written)}`,
       );
     }
+  });
+
+  it("leave an admitted pod a node, unless its own rules had left it none", () => {
+    const hasNode = ({ spec }) => NODES.some(({ metadata }) => asksFor(spec, metadata.labels));
+    // Admission knows a node's pool by its name, but not its zone.
+    const isJudged = ({ spec }) =>
+      ![HOST, ZONE].every((key) => JSON.stringify([spec.nodeSelector, spec.affinity]).includes(key));
+    const stranded = accepted().filter(
+      ({ written, first }) => isJudged(written) && hasNode(written) && !hasNode(first),
+    );
+    assert.deepEqual(
+      stranded.map(({ written }) => JSON.stringify(written)),
+      [],
+    );
   });
 
   it("can be undone from their notes", () => {

@@ -5,6 +5,7 @@ import { execa } from "execa";
 import yaml from "js-yaml";
 import { scratchFolder } from "../../sandbox/process.ts";
 import { toolPath } from "../../sandbox/tools.ts";
+import { typedAsByKyverno } from "./kyverno-typing.ts";
 
 const documents = (objects) => objects.map((object) => JSON.stringify(object)).join("\n---\n");
 const sideFile = (kind, body) => ({ apiVersion: "cli.kyverno.io/v1alpha1", kind, metadata: { name: "test" }, ...body });
@@ -26,7 +27,7 @@ export async function kyverno(policies, resources, { namespaces = [], context, u
   const args = [
     ...[
       "apply",
-      write("policies.yaml", ...policies),
+      write("policies.yaml", ...policies.map(typedAsByKyverno)),
       "-r",
       write("resources.yaml", ...resources.map(({ status, ...rest }) => rest)),
     ],

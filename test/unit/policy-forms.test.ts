@@ -68,6 +68,26 @@ describe("the policies' forms", () => {
     }
   });
 
+  it("warn once for each rule, whichever engines run it", () => {
+    const audited = stackPolicies(stackOf(shipped("prod"), { policy: { mode: "audit" } }));
+    const rules = audited.filter(({ action }) => action === "warn").map(({ name }) => name);
+    assert.ok(rules.length > 3);
+    for (const version of ["1.29", "1.33", "1.36"]) {
+      const warners = policyManifests(audited, version).filter(({ spec }) => spec.validationActions?.includes("Warn"));
+      assert.deepEqual(
+        warners.map(({ metadata }) => metadata.name),
+        rules,
+      );
+    }
+  });
+
+  it("keep Kyverno from scanning stored objects with a mutation", () => {
+    const scans = KYVERNO.filter(({ kind }) => kind === "MutatingPolicy").map(
+      ({ spec }) => spec.evaluation?.background,
+    );
+    assert.deepEqual(scans, Array(3).fill({ enabled: false }));
+  });
+
   it("generate from the workload itself, with no synchronisation (Kyverno pitfalls 11 and 12)", () => {
     const generators = KYVERNO.filter(({ kind }) => kind === "GeneratingPolicy");
     assert.deepEqual(
