@@ -11,7 +11,7 @@ export function minorOf(version: string): number {
 }
 
 /** Whether `live` is `wanted` or a later patch of it, as an automatic upgrade leaves it. */
-function satisfiesVersion(live: string | undefined, wanted: string): boolean {
+export function satisfiesVersion(live: string | undefined, wanted: string): boolean {
   if (live === undefined || minorOf(live) !== minorOf(wanted)) return false;
   return (partsOf(live)[2] ?? 0) >= (partsOf(wanted)[2] ?? 0);
 }

@@ -73,6 +73,9 @@ function importingConfig({ config, stack }: StackSource): string {
 
 const agentPoolsOf = ({ pools }: Stack): Pool[] => pools.filter(({ provisioner }) => provisioner === "agentPool");
 
+/** Every cluster has a system pool, also where the file leaves it out as one that the stack cannot manage. */
+const UNMANAGED_SYSTEM: LivePool = { name: "unmanaged", mode: "System", vmSize: "Standard_D4ds_v5", count: 2 };
+
 function madeByHand(stack: Stack, pool: Pool): LivePool {
   return { ...agentPoolProperties(stack, { ...pool, state: "active" }), name: pool.name, tags: pool.tags };
 }
@@ -116,10 +119,11 @@ export async function deploy(
   };
   const isNew = !readAzureState(sandbox.dir).cluster;
   if (isNew && stack.cluster.adopted) {
+    const pools = agentPoolsOf(stack).map((pool) => madeByHand(stack, pool));
     await seedCluster(
       sandbox,
       stack,
-      agentPoolsOf(stack).map((pool) => madeByHand(stack, pool)),
+      pools.some(({ mode }) => mode === "System") ? pools : [UNMANAGED_SYSTEM, ...pools],
     );
     follow(sandbox.dir);
     copyStackText(sandbox.dir, importingConfig(source));

@@ -1,5 +1,6 @@
 // Rules that hold between pools, and between pools and what names them.
 import { unique } from "../collections.ts";
+import { exemptNamespaces } from "../exemptions.ts";
 import { allowedPools, modeOf } from "../namespaces.ts";
 import { labelOfRole, type Pool } from "../pool.ts";
 import { error, type Path, type Problem, warning } from "../problems.ts";
@@ -7,7 +8,6 @@ import { napPools, platformLabel, poolsLabelled, type Stack } from "../stack.ts"
 import { formatTaint, includesTaint, SYSTEM_TAINT } from "../taints.ts";
 import { RESOURCES } from "../usage.ts";
 import { ceilingOn, DEFAULT_TIER, resourcesOf, TIERS } from "../vpa.ts";
-import { EXEMPT_NAMESPACES } from "../well-known.ts";
 
 /** Whether the pool can take over from a system pool that is being retired. */
 function canReplaceSystemPool(stack: Stack, pool: Pool): boolean {
@@ -98,7 +98,7 @@ function* namespacesWithoutPool(stack: Stack): Iterable<Problem> {
   if (labelOfRole(stack.pools, "apps") !== undefined) return;
   for (const [key, entry] of Object.entries(stack.namespaces)) {
     if (entry.pool || entry.allow.length > 0 || modeOf(stack, entry) !== "enforce") continue;
-    if (EXEMPT_NAMESPACES.includes(key)) continue;
+    if (exemptNamespaces(stack).includes(key)) continue;
     const rule = "it names no pool and there is no apps pool, so its pods are refused";
     yield warning(["namespaces", key], undefined, rule, "Set its `pool`, or add a pool with `role: apps`");
   }

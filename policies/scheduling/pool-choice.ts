@@ -44,7 +44,10 @@ function poolMeets(stack: Stack): Cel {
         `e.operator == "In" ? ${VALUES}.exists(host, ${isNodeOfPool("host")}) : e.operator != "DoesNotExist"`,
       ],
       // A zone that the region lacks says nothing about pools.
-      [`${key} == ${literal(LABEL.zone)} && !${VALUES}.exists(zone, zone in ${literal(zonesOfRegion(stack))})`, "true"],
+      [
+        `${key} == ${literal(LABEL.zone)} && e.operator == "In" && !${VALUES}.exists(zone, zone in ${literal(zonesOfRegion(stack))})`,
+        "true",
+      ],
     ],
     `variables.nodeLabels[p][?${key}].orValue(${literal([NO_VALUE])}).exists(actual, ${VALUE_MEETS})`,
   );

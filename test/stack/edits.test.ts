@@ -117,7 +117,13 @@ describe("a cluster that the stack adopted", () => {
   before(async () => {
     sandbox = await emptySandbox();
     // Azure keeps a size as it was typed. `apps` is left from a state that was lost.
-    const byHand = { vmSize: SIZE.toLowerCase(), osType: "Linux", maxPods: 110, availabilityZones: ["3", "1", "2"], count: 2 };
+    const byHand = {
+      vmSize: SIZE.toLowerCase(),
+      osType: "Linux",
+      maxPods: 110,
+      availabilityZones: ["3", "1", "2"],
+      count: 2,
+    };
     await seedCluster(sandbox, loadStackFile(path).stack, [
       { ...byHand, name: "system", mode: "System" },
       { ...byHand, name: "apps", mode: "User", tags: { "aks-platform-owner": "rg-shop/shop" } },
