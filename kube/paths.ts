@@ -28,9 +28,12 @@ export function ref({ apiVersion, kind }: Kind, name: string, namespace?: string
   return { apiVersion, kind, metadata: { name, namespace } };
 }
 
-/** Every kind that this project touches follows English spelling, which spares a discovery request. */
+const IRREGULAR = new Map(Object.entries({ Endpoints: "endpoints", NodeMetrics: "nodes", PodMetrics: "pods" }));
+
+/** All but a few kinds follow English spelling, which spares a discovery request. */
 export function pluralOf(kind: string): string {
-  if (kind === "PodMetrics") return "pods";
+  const irregular = IRREGULAR.get(kind);
+  if (irregular) return irregular;
   return `${kind
     .toLowerCase()
     .replace(/(?<![aeiou])y$/, "ie")
