@@ -27,7 +27,8 @@ const client = connectWithToken({
 });
 
 const stopping = new AbortController();
-const { webhook, status } = startCoordinator(client, settings, Date.now, stopping.signal);
+// A review has ten seconds, and every loop tries again by itself, so no request waits for a busy server.
+const { webhook, status } = startCoordinator(client.withoutRetries(), settings, Date.now, stopping.signal);
 const address = variable("LISTEN_ADDRESS", "127.0.0.1");
 const tls = { cert: read(variable("TLS_DIR"), "tls.crt"), key: read(variable("TLS_DIR"), "tls.key") };
 const servers = [

@@ -27,6 +27,11 @@ export class KubeClient {
     this.connection = connection;
   }
 
+  /** For a caller that must answer quickly, or that polls anyway. */
+  withoutRetries(): KubeClient {
+    return new KubeClient({ ...this.connection, retries: 0 });
+  }
+
   async send<T>(call: Call): Promise<T> {
     return (await json(await open(this.connection, call))) as T;
   }

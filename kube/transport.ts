@@ -1,12 +1,15 @@
 import type { IncomingMessage } from "node:http";
 import { type RequestOptions, request } from "node:https";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, UserError } from "../model/errors.ts";
 
 /** How to reach an API server. `options` is asked for each request, since tokens expire. */
 export interface Connection {
   server: string;
   options(): Promise<RequestOptions>;
+  /** How often a busy server is asked again. */
+  retries?: number;
 }
 
 export type Query = Record<string, string | number | undefined>;
@@ -59,8 +62,7 @@ function refusal(status: number, body: string): ApiError {
   }
 }
 
-/** Sends a request and returns the successful response unread, so that a watch can stream it. */
-export async function open(connection: Connection, call: Call): Promise<IncomingMessage> {
+async function exchange(connection: Connection, call: Call): Promise<IncomingMessage> {
   const url = new URL(connection.server.replace(/\/$/, "") + call.path);
   for (const [key, value] of Object.entries(call.query ?? {}))
     if (value !== undefined) url.searchParams.set(key, `${value}`);
@@ -74,7 +76,7 @@ export async function open(connection: Connection, call: Call): Promise<Incoming
       ? { "content-type": call.contentType ?? "application/json", "content-length": Buffer.byteLength(body) }
       : {}),
   };
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+  return new Promise<IncomingMessage>((resolve, reject) => {
     const { method, signal, timeoutMs: timeout = 70_000 } = call;
     const sent = request(url, { ...options, method, headers, signal, timeout }, resolve);
     sent.on("timeout", () => sent.destroy(new Error("no answer in time")));
@@ -84,7 +86,28 @@ export async function open(connection: Connection, call: Call): Promise<Incoming
     });
     sent.end(body);
   });
-  const status = response.statusCode ?? 0;
-  if (status >= 300) throw refusal(status, await text(response));
-  return response;
+}
+
+const RETRIES = 4;
+const MOST_WAIT_SECONDS = 20;
+
+/** The seconds that a busy server asks for. A 429 is a verdict on an eviction, and on a change if it names no wait. */
+function busyFor({ statusCode, headers }: IncomingMessage, { method = "GET", path }: Call): number | undefined {
+  if (statusCode !== 429 || (method === "POST" && path.endsWith("/eviction"))) return undefined;
+  const asked = headers["retry-after"] ?? "";
+  if (/^\d+$/.test(asked)) return Number(asked);
+  return method === "GET" ? 1 : undefined;
+}
+
+/** Sends a request and returns the successful response unread, so that a watch can stream it. */
+export async function open(connection: Connection, call: Call): Promise<IncomingMessage> {
+  for (let [left, waited] = [connection.retries ?? RETRIES, 0]; ; left--) {
+    const response = await exchange(connection, call);
+    const status = response.statusCode ?? 0;
+    if (status < 300) return response;
+    const [error, seconds] = [refusal(status, await text(response)), busyFor(response, call)];
+    if (seconds === undefined || left === 0 || waited + seconds > MOST_WAIT_SECONDS) throw error;
+    waited += seconds;
+    await sleep(seconds * 1000, undefined, { signal: call.signal });
+  }
 }
