@@ -18,7 +18,8 @@ interface KeptNode {
   name: string;
   uid: string;
   pool: string;
-  isNap: boolean;
+  /** The NodePool, if NAP made the node. */
+  napPool?: string;
   hold: "none" | "ours" | "theirs";
 }
 
@@ -27,16 +28,24 @@ interface NodeClaim extends KubeObject {
 }
 
 interface BlockedEvent extends KubeObject {
-  involvedObject: { name: string };
+  involvedObject: { kind: string; name: string };
+  message?: string;
   lastTimestamp?: string;
 }
+
+/** NAP gives the same reason for a node that is starting, going or awaiting a pod, so only the message tells. */
+const BLOCK_MESSAGE: Record<string, RegExp> = {
+  Node: /do-not-disrupt" annotation|prevents pod evictions|multiple PDBs/,
+  // A budget that holds back only drift leaves consolidation free.
+  NodePool: /No allowed disruptions (?!for disruption reason Drifted)/,
+};
 
 /** Follows nodes, whatever makes them, and what NAP says about its own. */
 export class Nodes {
   readonly nodes: Mirror<Node, KeptNode>;
   readonly #context: Context;
   readonly #claims?: Mirror<NodeClaim, { pool: string; drifted: boolean }>;
-  readonly #blocked?: Mirror<BlockedEvent, { node: string; at: number }>;
+  readonly #blocked?: Mirror<BlockedEvent, { about: string; blocks: boolean; at: number }>;
   readonly #driftSeenAt = new Map<string, number>();
   #listed = false;
 
@@ -66,9 +75,10 @@ export class Nodes {
     this.#blocked = new Mirror(client, KIND.event, {
       signal,
       onError,
-      fieldSelector: "reason=DisruptionBlocked,involvedObject.kind=Node",
-      keep: ({ involvedObject, lastTimestamp, metadata }) => ({
-        node: involvedObject.name,
+      fieldSelector: "reason=DisruptionBlocked,involvedObject.kind!=NodeClaim",
+      keep: ({ involvedObject: { kind, name }, message = "", lastTimestamp, metadata }) => ({
+        about: `${kind}/${name}`,
+        blocks: BLOCK_MESSAGE[kind]?.test(message) ?? false,
         at: Date.parse(lastTimestamp ?? metadata.creationTimestamp ?? ""),
       }),
     });
@@ -82,7 +92,7 @@ export class Nodes {
       name,
       uid,
       pool,
-      isNap: LABEL.napPool in labels,
+      napPool: labels[LABEL.napPool],
       hold: annotations[DO_NOT_DISRUPT] === "true" ? held : "none",
     };
   }
@@ -125,19 +135,21 @@ export class Nodes {
   /** NAP repeats its event while the block lasts. Our own hold is not counted. */
   blockedCount(): number {
     const recent = [...(this.#blocked?.items.values() ?? [])].filter(
-      ({ at }) => this.#context.clock() - at < 5 * MINUTE,
+      ({ blocks, at }) => blocks && this.#context.clock() - at < 5 * MINUTE,
     );
-    const isBlocked = (node: string): boolean =>
-      ["none", "theirs"].includes(this.nodes.items.get(node)?.hold ?? "gone");
-    return new Set(recent.map(({ node }) => node).filter(isBlocked)).size;
+    const blocked = new Set(recent.map(({ about }) => about));
+    return [...this.nodes.items.values()].filter(
+      ({ name, napPool, hold }) =>
+        hold !== "ours" && (blocked.has(`Node/${name}`) || blocked.has(`NodePool/${napPool}`)),
+    ).length;
   }
 
   /** By node annotation, not by the NodePool's budgets, which the next `pulumi up` would put back. */
   async holdNap(held: boolean): Promise<void> {
     if (!this.#context.settings.nap) return;
     const value = held ? "true" : null;
-    for (const { name, isNap, hold } of [...this.nodes.items.values()]) {
-      if (!isNap || hold !== (held ? "none" : "ours")) continue;
+    for (const { name, napPool, hold } of [...this.nodes.items.values()]) {
+      if (!napPool || hold !== (held ? "none" : "ours")) continue;
       const patch = { metadata: { annotations: { [DO_NOT_DISRUPT]: value, [HELD_BY_US]: value } } };
       await unless([404], this.#context.client.patch(ref(KIND.node, name), patch));
     }
