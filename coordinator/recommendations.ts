@@ -5,7 +5,7 @@ import { groupBy, sum } from "../model/collections.ts";
 import type { Pod } from "../model/kubernetes.ts";
 import { containerRequest, podRequests, workloadKey, workloadOf } from "../model/pods.ts";
 import { RESOURCES } from "../model/usage.ts";
-import { modeOfVpa, type Vpa } from "../model/vpa.ts";
+import { isKeptByAks, modeOfVpa, type Vpa } from "../model/vpa.ts";
 import type { Context } from "./context.ts";
 import { nextSwing, type Swing } from "./oscillation.ts";
 
@@ -14,6 +14,8 @@ interface KeptVpa {
   name: string;
   workload: string;
   mode: string;
+  /** Such a VPA says nothing about the rollout, so it is in no metric. */
+  ofAks: boolean;
   targets: ({ container: string } & Partial<Resources>)[];
   swings?: { cpu?: Swing; memory?: Swing };
 }
@@ -34,6 +36,7 @@ function keep(vpa: Vpa): KeptVpa {
     name,
     workload: workloadKey({ namespace, kind, name: targetName }),
     mode: modeOfVpa(vpa),
+    ofAks: isKeptByAks(vpa),
     targets,
   };
 }
@@ -59,6 +62,7 @@ export class Recommendations {
     if (before && this.#byWorkload.get(before.workload) === before) this.#byWorkload.delete(before.workload);
     if (!now) return;
     this.#byWorkload.set(now.workload, now);
+    if (now.ofAks) return;
     const { settings, clock, metrics, events } = this.#context;
     now.swings = { ...before?.swings };
     for (const resource of RESOURCES) {
@@ -94,7 +98,7 @@ export class Recommendations {
 
   exportMetrics(): void {
     const { vpas, recommendation } = this.#context.metrics;
-    const all = [...this.vpas.items.values()];
+    const all = [...this.vpas.items.values()].filter(({ ofAks }) => !ofAks);
     vpas.reset();
     for (const { mode, targets } of all) vpas.inc({ mode, recommending: String(targets.length > 0) });
     recommendation.reset();

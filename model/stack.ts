@@ -1,6 +1,7 @@
 import { sortBy } from "./collections.ts";
 import { labelOfRole, type Pool, resolvePools } from "./pool.ts";
 import type { StackFile } from "./schema/stack-file.ts";
+import { withModesOf } from "./vpa-modes.ts";
 
 export type NamespaceEntry = StackFile["namespaces"][string];
 export type PolicyMode = StackFile["policy"]["mode"];
@@ -19,6 +20,7 @@ export function resolveStack(file: StackFile, location: string): Stack {
     location,
     cluster: { ...file.cluster, resourceGroup: file.cluster.resourceGroup ?? `rg-${file.cluster.name}` },
     pools: resolvePools(file),
+    ...(file.vpa && { vpa: withModesOf(file.cluster.kubernetesVersion, file.vpa) }),
     namespaces: Object.fromEntries(sortBy(Object.entries(file.namespaces), ([key]) => key)),
   };
 }

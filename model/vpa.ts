@@ -6,6 +6,7 @@ import type { Pool } from "./pool.ts";
 import { MIB, parseMillicores, parseUnits } from "./quantity.ts";
 import type { UpdateMode } from "./schema/vpa.ts";
 import { poolsLabelled, type Stack, type VpaSettings, withoutReplacedPools } from "./stack.ts";
+import { AKS_NAMESPACES } from "./exemptions.ts";
 import { LABEL } from "./well-known.ts";
 
 export type Tier = keyof VpaSettings["tiers"];
@@ -29,7 +30,11 @@ export interface Vpa extends KubeObject {
 }
 
 /** VPA's own default evicts. */
-export const modeOfVpa = (vpa: Vpa): string => vpa.spec?.updatePolicy?.updateMode ?? "Recreate";
+export const DEFAULT_MODE = "Recreate";
+export const modeOfVpa = (vpa: Vpa): string => vpa.spec?.updatePolicy?.updateMode ?? DEFAULT_MODE;
+
+/** AKS keeps VPAs for its add-ons in its own namespaces, and undoes any edit or deletion of them. */
+export const isKeptByAks = ({ metadata }: Vpa): boolean => AKS_NAMESPACES.includes(metadata.namespace ?? "");
 
 /** Every other mode ranks 2, `InPlaceOrRecreate` included: it evicts when a resize fails. */
 export const MODE_RANK: Record<string, number> = { Off: 0, Initial: 1 };

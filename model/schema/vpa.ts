@@ -18,7 +18,9 @@ function bounds([cpu, memory]: Bounds) {
 
 function tier(defaults: { mode: UpdateMode; floor: Bounds; ceiling: Bounds; buffer: number; limits?: true }) {
   return z.strictObject({
-    maxMode: updateMode.default(defaults.mode).describe("The highest update mode."),
+    maxMode: updateMode
+      .default(defaults.mode)
+      .describe("The highest update mode. Below Kubernetes 1.34, `InPlaceOrRecreate` is read as `Recreate`."),
     floor: bounds(defaults.floor).describe("The least that a container is given."),
     ceiling: bounds(defaults.ceiling).describe("The most that a container is given."),
     bufferPercent: integer(0, 90).default(defaults.buffer).describe("The share of a node that a ceiling leaves free."),

@@ -10,17 +10,21 @@ import { UserError } from "../../model/errors.ts";
 import type { Finding } from "../../model/findings.ts";
 import { qualifiedName } from "../../model/kubernetes.ts";
 import { plural, shellWord } from "../../model/text.ts";
-import type { Vpa } from "../../model/vpa.ts";
+import { DEFAULT_MODE, isKeptByAks, type Vpa } from "../../model/vpa.ts";
 import { BREAKER_CLOSED, MODE_BEFORE_ROLLBACK, NO_MODE, SWITCH } from "../../model/vpa-control.ts";
 import { writeWhole } from "../files.ts";
 import { finding, type Result, result } from "../result.ts";
-import { listVpas, openBreaker, readSwitches, setSwitches } from "./switches.ts";
+import { leftToAks, listVpas, openBreaker, readSwitches, setSwitches } from "./switches.ts";
 
 const modeOf = (vpa: Vpa): string => vpa.spec?.updatePolicy?.updateMode ?? NO_MODE;
 const savedModeOf = (vpa: Vpa): string | undefined => vpa.metadata.annotations?.[MODE_BEFORE_ROLLBACK];
 
 /** The mode that a VPA would have without the rollback. One that its owner has changed since stands. */
-const ownModeOf = (vpa: Vpa): string => (modeOf(vpa) === "Off" ? (savedModeOf(vpa) ?? "Off") : modeOf(vpa));
+function ownModeOf(vpa: Vpa): string {
+  const mode = modeOf(vpa) === "Off" ? (savedModeOf(vpa) ?? "Off") : modeOf(vpa);
+  // VPA's webhook refuses an updatePolicy with no mode.
+  return mode === NO_MODE ? DEFAULT_MODE : mode;
+}
 
 type Edit = (vpa: Vpa) => { mode: string; saved: string | null } | undefined;
 
@@ -37,7 +41,7 @@ async function editMode(client: KubeClient, listed: Vpa, edit: Edit): Promise<vo
     try {
       await client.patch(vpa, {
         metadata,
-        spec: { updatePolicy: { updateMode: change.mode === NO_MODE ? null : change.mode } },
+        spec: { updatePolicy: { updateMode: change.mode } },
       });
       return true;
     } catch (error) {
@@ -56,8 +60,12 @@ async function editMode(client: KubeClient, listed: Vpa, edit: Edit): Promise<vo
   });
 }
 
-async function editModes(client: KubeClient, edit: Edit): Promise<{ changed: number; findings: Finding[] }> {
-  const due = (await listVpas(client)).filter(edit);
+async function editModes(
+  client: KubeClient,
+  vpas: Vpa[],
+  edit: Edit,
+): Promise<{ changed: number; findings: Finding[] }> {
+  const due = vpas.filter(edit);
   const one = (vpa: Vpa): Promise<Finding[]> =>
     editMode(client, vpa, edit).then(
       () => [],
@@ -81,7 +89,7 @@ export async function pause(client: KubeClient): Promise<Result> {
 export async function resume(client: KubeClient): Promise<Result> {
   const wasRemoved = (await readSwitches(client))?.data?.[SWITCH.rollback] === "3";
   await setSwitches(client, BREAKER_CLOSED);
-  const { changed, findings } = await editModes(client, (vpa) =>
+  const { changed, findings } = await editModes(client, await listVpas(client), (vpa) =>
     savedModeOf(vpa) ? { mode: ownModeOf(vpa), saved: null } : undefined,
   );
   if (findings.length === 0) await setSwitches(client, { [SWITCH.rollback]: null });
@@ -96,12 +104,14 @@ export async function resume(client: KubeClient): Promise<Result> {
 export async function turnOff(client: KubeClient): Promise<Result> {
   const level = (await readSwitches(client))?.data?.[SWITCH.rollback] ?? "2";
   await openBreaker(client, `vpa rollback --level ${level}`, { [SWITCH.rollback]: level });
-  const { changed, findings } = await editModes(client, (vpa) =>
-    modeOf(vpa) === "Off" ? undefined : { mode: "Off", saved: modeOf(vpa) },
+  const vpas = await listVpas(client);
+  const { changed, findings } = await editModes(client, vpas, (vpa) =>
+    modeOf(vpa) === "Off" || isKeptByAks(vpa) ? undefined : { mode: "Off", saved: modeOf(vpa) },
   );
   return result({
     summary: `The circuit breaker is open, and ${plural(changed, "VPA")} were set to Off. \`vpa resume\` undoes both.`,
     findings,
+    notChecked: leftToAks(vpas),
     data: { changed },
   });
 }
@@ -113,10 +123,7 @@ function saved(vpa: Vpa): Vpa {
   const annotations = Object.fromEntries(
     Object.entries(vpa.metadata.annotations ?? {}).filter(([key]) => !stale.includes(key)),
   );
-  const updatePolicy = {
-    ...vpa.spec?.updatePolicy,
-    updateMode: ownModeOf(vpa) === NO_MODE ? undefined : ownModeOf(vpa),
-  };
+  const updatePolicy = { ...vpa.spec?.updatePolicy, updateMode: ownModeOf(vpa) };
   return {
     apiVersion: vpa.apiVersion,
     kind: vpa.kind,
@@ -135,7 +142,8 @@ async function savedEarlier(file: string): Promise<Vpa[]> {
 export async function removeAll(client: KubeClient, file: string): Promise<Result> {
   const kept = new Map((await savedEarlier(file)).map((vpa) => [qualifiedName(vpa), vpa]));
   await openBreaker(client, "vpa rollback --level 3", { [SWITCH.rollback]: "3" });
-  const vpas = await listVpas(client);
+  const all = await listVpas(client);
+  const vpas = all.filter((vpa) => !isKeptByAks(vpa));
   for (const vpa of vpas) kept.set(qualifiedName(vpa), saved(vpa));
   writeWhole(
     file,
@@ -147,6 +155,7 @@ export async function removeAll(client: KubeClient, file: string): Promise<Resul
   await pMap(vpas, (vpa) => client.delete(vpa), { concurrency: 8 });
   return result({
     summary: `Removed ${plural(vpas.length, "VPA")}, and no more are generated. To undo: kubectl apply -f ${shellWord(file)}, then \`vpa resume\`.`,
+    notChecked: leftToAks(all),
     data: { removed: vpas.length, saved: kept.size, file },
   });
 }

@@ -11,15 +11,17 @@ import type { ConfigMap, Deployment } from "../../model/kubernetes.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { Stack, VpaSettings } from "../../model/stack.ts";
 import { plural } from "../../model/text.ts";
-import { modeInForce, modeOfVpa, rankOf, tierOf } from "../../model/vpa.ts";
+import { isKeptByAks, modeInForce, modeOfVpa, rankOf, tierOf, type Vpa } from "../../model/vpa.ts";
 import { COORDINATOR, isBreakerOpen, SWITCH, SWITCHES } from "../../model/vpa-control.ts";
 import { STACK_NAMESPACE } from "../../model/well-known.ts";
 import { finding, type Result, result } from "../result.ts";
-import { readSwitches } from "./switches.ts";
+import { leftToAks, readSwitches } from "./switches.ts";
+
+const ownVpas = (snapshot: Snapshot): Vpa[] => snapshot.all("VerticalPodAutoscaler").filter((vpa) => !isKeptByAks(vpa));
 
 function vpaFindings(stack: Stack, snapshot: Snapshot, highest: (namespace: string) => string): Finding[] {
   const hpas = groupBy(snapshot.all("HorizontalPodAutoscaler"), ({ metadata }) => metadata.namespace);
-  return snapshot.all("VerticalPodAutoscaler").flatMap((vpa) => {
+  return ownVpas(snapshot).flatMap((vpa) => {
     const { namespace = "" } = vpa.metadata;
     const clashes = (hpas.get(namespace) ?? []).flatMap((hpa) => {
       const resources = clashingResources(vpa, hpa).join(" and ");
@@ -110,8 +112,9 @@ export async function vpaStatus(client: KubeClient, stack: Stack, settings: VpaS
       .map(([mode, count]) => `${count} ${mode}`)
       .join(", ") || "none";
   return result({
-    summary: `Phase ${settings.phase}, ${plural(snapshot.all("VerticalPodAutoscaler").length, "VPA")}, ${plural(conflicts.length, "recent conflict")}. The breaker is ${position}.`,
+    summary: `Phase ${settings.phase}, ${plural(ownVpas(snapshot).length, "VPA")}, ${plural(conflicts.length, "recent conflict")}. The breaker is ${position}.`,
     findings: [...vpaFindings(stack, snapshot, highest), ...warnings.filter((found) => found !== false)],
+    notChecked: leftToAks(snapshot.all("VerticalPodAutoscaler")),
     tables: [
       {
         title: "Tenants",

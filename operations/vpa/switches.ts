@@ -3,8 +3,8 @@ import { KIND } from "../../kube/paths.ts";
 import { unless } from "../../kube/transport.ts";
 import { SWITCHES_REF } from "../../kube/vpa-refs.ts";
 import { UserError } from "../../model/errors.ts";
-import type { ConfigMap } from "../../model/kubernetes.ts";
-import type { Vpa } from "../../model/vpa.ts";
+import { type ConfigMap, qualifiedName } from "../../model/kubernetes.ts";
+import { isKeptByAks, type Vpa } from "../../model/vpa.ts";
 import { SWITCH } from "../../model/vpa-control.ts";
 
 export const readSwitches = (client: KubeClient): Promise<ConfigMap | undefined> => client.get<ConfigMap>(SWITCHES_REF);
@@ -31,4 +31,10 @@ export async function listVpas(client: KubeClient): Promise<Vpa[]> {
       "The cluster has no VPA add-on. Add the key aks-platform:vpa to the stack file and run `pulumi up`.",
     );
   return vpas;
+}
+
+/** For a result's `notChecked`. */
+export function leftToAks(vpas: readonly Vpa[]): string[] {
+  const names = vpas.filter(isKeptByAks).map(qualifiedName);
+  return names.length > 0 ? [`VPAs in AKS's own namespaces, which are left as they are: ${names.join(", ")}.`] : [];
 }

@@ -32,6 +32,9 @@ describe("VPA emergencies", () => {
     demoted: "Recreate",
     unset: undefined,
   };
+  // VPA takes no updatePolicy without a mode, so an omitted one comes back as VPA's default.
+  const RESTORED = { ...MODES, unset: "Recreate" };
+  const OF_AKS = vpa("coredns", { mode: "Initial", namespace: "kube-system" });
   let sandbox;
   let client;
   let flags;
@@ -39,22 +42,28 @@ describe("VPA emergencies", () => {
   const run = (...args) => cliJson("vpa", ...args, ...flags);
   const modes = async () =>
     Object.fromEntries(
-      (await client.list(KIND.vpa)).map(({ metadata, spec }) => [metadata.name, spec.updatePolicy?.updateMode]),
+      (await client.list(KIND.vpa, { fieldSelector: "metadata.namespace!=kube-system" })).map(({ metadata, spec }) => [
+        metadata.name,
+        spec.updatePolicy?.updateMode,
+      ]),
     );
   const setTier = (tier) => client.apply(namespace("demoted", { "tenant-tier": tier }));
 
   before(async () => {
     ({ sandbox, client, flags } = await prodSandbox());
     await setTier("dev");
-    // kube-system is exempt, so a VPA there keeps an omitted mode.
-    const homes = { demoted: "demoted", unset: "kube-system" };
+    // Kyverno's namespace is exempt, so a VPA there keeps an omitted mode.
+    const homes = { demoted: "demoted", unset: "kyverno" };
     for (const [name, mode] of Object.entries(MODES))
       await client.create(vpa(name, { mode, namespace: homes[name] ?? "ameide-dev" }));
     await setTier("premium");
     await client.create(hpa("auto", "cpu", "ameide-dev"));
+    await client.create(OF_AKS);
+    await client.create(hpa("coredns", "cpu", "kube-system"));
   });
   after(async () => {
     for (const one of await client.list(KIND.vpa)) await client.delete(one);
+    await client.delete(hpa("coredns", "cpu", "kube-system"));
   });
 
   it("show tiers, modes in force, clashes and the breaker", async () => {
@@ -89,7 +98,7 @@ describe("VPA emergencies", () => {
     assert.deepEqual([...new Set(Object.values(await modes()))], ["Off"]);
     await assert.rejects(resume(cutOffAfter(client, 3)), /cut off/);
     assert.equal((await run("resume", "--yes")).exitCode, 0);
-    assert.deepEqual(await modes(), MODES);
+    assert.deepEqual(await modes(), RESTORED);
     assert.deepEqual((await client.get(SWITCHES)).data, { circuitBreakerActive: "false" });
   });
 
@@ -103,6 +112,33 @@ describe("VPA emergencies", () => {
     assert.deepEqual([await modes(), (await client.get(SWITCHES)).data.rollbackLevel], [{}, "3"]);
     await execa("kubectl", ["apply", "-f", file], { env: sandbox.env });
     await run("resume", "--yes");
-    assert.deepEqual([await modes(), (await client.get(SWITCHES)).data.rollbackLevel], [MODES, undefined]);
+    assert.deepEqual([await modes(), (await client.get(SWITCHES)).data.rollbackLevel], [RESTORED, undefined]);
+  });
+
+  it("leave AKS's own VPAs alone, and say so", async () => {
+    const stored = await client.apply(OF_AKS);
+    const results = [await turnOff(client), await removeAll(client, join(scratchFolder(), "vpas.yaml"))];
+    assert.deepEqual(await client.get(OF_AKS), stored);
+    for (const { notChecked } of results) assert.match(notChecked.join(), /kube-system\/coredns/);
+    await resume(client);
+  });
+
+  it("undo a rollback in AKS's namespaces too, where one has left its mark", async () => {
+    await client.apply(OF_AKS);
+    await client.patch(OF_AKS, {
+      metadata: { annotations: { "aks-platform/mode-before-rollback": "Initial" } },
+      spec: { updatePolicy: { updateMode: "Off" } },
+    });
+    await resume(client);
+    assert.equal((await client.get(OF_AKS)).spec.updatePolicy.updateMode, "Initial");
+  });
+
+  it("save a VPA that has no mode in a form that VPA takes", async () => {
+    const file = join(scratchFolder(), "vpas.yaml");
+    await client.create(vpa("bare", { namespace: "kyverno" }));
+    await removeAll(client, file);
+    await execa("kubectl", ["apply", "-f", file], { env: sandbox.env });
+    await resume(client);
+    assert.deepEqual(await modes(), { bare: "Recreate" });
   });
 });
