@@ -72,7 +72,14 @@ async function measure(criterion: Criterion, options: RolloutOptions): Promise<M
   const raw = options.values[criterion.id] ?? (expression ? await query(options, expression) : null);
   // A cost that falls far is a variance too.
   const value = raw !== null && criterion.id === "cost" ? Math.abs(raw) : raw;
-  return { ...criterion, query: expression, value, met: value !== null && meets(value, criterion) };
+  const isOurs = options.values[criterion.id] === undefined && expression === criterion.query;
+  return {
+    ...criterion,
+    query: expression,
+    misses: isOurs ? criterion.misses : undefined,
+    value,
+    met: value !== null && meets(value, criterion),
+  };
 }
 
 const shownValue = ({ value, unit }: Measured): string =>
@@ -114,6 +121,7 @@ export async function rolloutCheck(stack: Stack, options: RolloutOptions): Promi
         .filter(({ met, value }) => !met && value !== null)
         .map((one) => finding("warning", "success-metric", { name: one.id }, miss(one))),
     ],
+    notChecked: [...gates, ...successMetrics].flatMap(({ misses }) => misses ?? []),
     tables: [table(`Criteria of phase ${options.phase}`, gates), table("Success metrics", successMetrics)],
     data: { phase: options.phase, criteria: gates, successMetrics },
   });

@@ -2,7 +2,7 @@ import { unique } from "../../model/collections.ts";
 import { exemptNamespaces, OWN_NAMESPACES } from "../../model/exemptions.ts";
 import { napPools, platformLabel, type Stack, withoutReplacedPools } from "../../model/stack.ts";
 import { COORDINATOR_METRIC } from "../../model/vpa-control.ts";
-import { JOB, KYVERNO_METRIC, NATIVE_CHECKS, STATE_METRIC } from "./metrics.ts";
+import { JOB, KYVERNO_METRIC, STATE_METRIC } from "./metrics.ts";
 import { countOver, oneOf, type PromQl } from "./promql.ts";
 import * as query from "./queries.ts";
 
@@ -23,12 +23,9 @@ export interface AlertGroup {
 const down = (job: string): PromQl => `absent(up{job="${job}"} == 1)`;
 
 function policyErrors(): PromQl {
-  const kyverno = Object.values(KYVERNO_METRIC).map(
-    (metric) => `sum by (policy_name) (${countOver(`${metric}{result="error"}`, "15m")}) > 0`,
-  );
-  // The API server files an ordinary refusal under invalid_error, so that type says nothing.
-  const native = `sum by (policy) (${countOver(`${NATIVE_CHECKS}{error_type=~"compile_error|out_of_budget"}`, "15m")}) > 0`;
-  return [...kyverno, native].join(" or ");
+  return Object.values(KYVERNO_METRIC)
+    .map((metric) => `sum by (policy_name) (${countOver(`${metric}{result="error"}`, "15m")}) > 0`)
+    .join(" or ");
 }
 
 function placementAlerts(stack: Stack): Alert[] {

@@ -3,7 +3,7 @@ import { DataqueryBuilder } from "@grafana/grafana-foundation-sdk/prometheus";
 import { PanelBuilder } from "@grafana/grafana-foundation-sdk/timeseries";
 import type { Stack } from "../../model/stack.ts";
 import { COORDINATOR_METRIC } from "../../model/vpa-control.ts";
-import { KYVERNO_METRIC, NATIVE_CHECKS } from "./metrics.ts";
+import { KYVERNO_METRIC } from "./metrics.ts";
 import type { PromQl } from "./promql.ts";
 import * as query from "./queries.ts";
 
@@ -29,11 +29,6 @@ function rows(stack: Stack): Record<string, Panel[]> {
       ["Pending pods", `count by (namespace) (${query.PENDING_PODS})`, "{{namespace}}"],
     ],
     "Policy results": [
-      [
-        "Native policies, an hour",
-        `sum by (policy, enforcement_action) (increase(${NATIVE_CHECKS}[1h]))`,
-        "{{policy}} {{enforcement_action}}",
-      ],
       ["Kyverno validations, an hour", results(KYVERNO_METRIC.validating), "{{policy_name}} {{result}}"],
       ["Kyverno mutations, an hour", results(KYVERNO_METRIC.mutating), "{{policy_name}} {{result}}"],
     ],

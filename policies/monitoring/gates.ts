@@ -13,12 +13,14 @@ export interface Criterion {
   comparison: "<" | "<=" | ">" | ">=";
   target: number;
   unit: string;
+  /** What our query cannot see. */
+  misses?: string;
 }
 
 const { conflicts, breakerOpen, recommendation, vpas, evictions } = COORDINATOR_METRIC;
 
-/** Days, of the last 45, in which the expression had a value. */
-const daysWith = (expression: PromQl): PromQl => `count_over_time((${expression})[45d:1h]) / 24`;
+/** Days, of the last 31, in which the expression had a value. Azure refuses a query that spans over 32. */
+const daysWith = (expression: PromQl): PromQl => `count_over_time((${expression})[31d:1h]) / 24`;
 
 /** Deployments that should have a ready pod, and the share of them that do. */
 function availability(window: string): PromQl {
@@ -83,6 +85,7 @@ function criteria(stack: Stack): Record<string, Omit<Criterion, "id">> {
       title: "Policy violations in 24 hours",
       // The counters exist only after a first violation, so Kyverno's target shows that there is data at all.
       query: `${query.violations(stack, "1d")} and on () count(up{job="${JOB.kyverno}"} == 1)`,
+      misses: "Requests that Kubernetes' own policies refused: they never reach Kyverno, which does the counting.",
       comparison: "<",
       target: query.MOST_VIOLATIONS_PER_DAY,
       unit: "",

@@ -18,14 +18,13 @@ export const KYVERNO_METRIC = {
   generating: "kyverno_generating_policy_results_total",
 } as const;
 
-/** The native policies refuse a request before Kyverno sees it, so only the API server can count those. */
-export const NATIVE_CHECKS = "apiserver_validating_admission_policy_check_total";
-
-/** Every metric that a rule, a gate or the dashboard reads, by what exports it. Prometheus itself writes `up`. */
+/**
+ * Every metric that a rule, a gate or the dashboard reads, by what exports it. Prometheus itself writes `up`.
+ * The API server is not among them: on AKS each scrape reaches another replica, so its counters rise and fall.
+ */
 export const PRODUCERS = {
   "kube-state-metrics": Object.values(STATE_METRIC),
   kyverno: Object.values(KYVERNO_METRIC),
-  apiserver: [NATIVE_CHECKS],
   coordinator: Object.values(COORDINATOR_METRIC),
 } satisfies Record<string, string[]>;
 

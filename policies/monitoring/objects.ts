@@ -12,7 +12,6 @@ type Settings = NonNullable<Stack["monitoring"]>;
 
 const STATE_METRICS = "state-metrics";
 const STATE_METRICS_IMAGE = "registry.k8s.io/kube-state-metrics/kube-state-metrics:v2.17.0";
-const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 function monitor(settings: Settings, name: string, namespace: string, matchLabels: Labels, endpoint: object): Manifest {
   const isAzure = settings.backend === "azure";
@@ -71,13 +70,6 @@ function stateMetrics(stack: Stack): Manifest[] {
 }
 
 function operatorObjects(stack: Stack, settings: Settings): Manifest[] {
-  const apiServer = {
-    port: "https",
-    scheme: "https",
-    bearerTokenFile: `${SERVICE_ACCOUNT}/token`,
-    tlsConfig: { caFile: `${SERVICE_ACCOUNT}/ca.crt`, serverName: "kubernetes" },
-    metricRelabelings: [{ action: "keep", sourceLabels: ["__name__"], regex: PRODUCERS.apiserver.join("|") }],
-  };
   return [
     {
       apiVersion: "monitoring.coreos.com/v1",
@@ -85,15 +77,14 @@ function operatorObjects(stack: Stack, settings: Settings): Manifest[] {
       metadata: { name: PROJECT, namespace: STACK_NAMESPACE, labels: settings.labels },
       spec: { groups: prometheusRuleGroups(stack) },
     },
-    monitor(settings, "apiserver", "default", { component: "apiserver", provider: "kubernetes" }, apiServer),
     ...(settings.kubeStateMetrics ? [...stateMetrics(stack), ownMonitor(settings, STATE_METRICS)] : []),
   ];
 }
 
-/** By default the agent skips the API server, and keeps only a short list of each target's metrics. */
+/** By default the agent keeps only a short list of each target's metrics. */
 function azureAgentSettings({ agentSettings }: Settings): Manifest[] {
   if (!agentSettings) return [];
-  const keep = { kubestate: PRODUCERS["kube-state-metrics"], apiserver: PRODUCERS.apiserver };
+  const keep = { kubestate: PRODUCERS["kube-state-metrics"] };
   const data = {
     "schema-version": "v1",
     "config-version": "ver1",

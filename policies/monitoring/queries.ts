@@ -2,8 +2,7 @@
 import type { Stack } from "../../model/stack.ts";
 import { COORDINATOR_METRIC } from "../../model/vpa-control.ts";
 import { stackPolicies } from "../index.ts";
-import { BREAKER_POLICY } from "../vpa/breaker.ts";
-import { KYVERNO_METRIC, NATIVE_CHECKS, STATE_METRIC } from "./metrics.ts";
+import { KYVERNO_METRIC, STATE_METRIC } from "./metrics.ts";
 import { countOver, exportedLabel, oneOf, type PromQl } from "./promql.ts";
 
 export const ACTIVE_PODS = `max by (namespace, pod) (${STATE_METRIC.podPhase}{phase=~"Pending|Running"} == 1)`;
@@ -25,15 +24,12 @@ export function byPool(aggregate: "sum" | "max", perNode: PromQl, nodes: PromQl)
   return `${aggregate} by (pool, resource) (${perNode} * on (node) group_left (pool) ${nodes})`;
 }
 
-/** Requests that our policies refused or warned about. The breaker's refusals are not a team's violations. */
+/** Requests that broke a rule, as Kyverno counts them. One that a native policy denies never gets that far. */
 export function violations(stack: Stack, window: string): PromQl {
-  const rules = stackPolicies(stack).filter(({ type, name }) => type === "validation" && name !== BREAKER_POLICY);
-  const names = (kyvernoOnly: boolean): string[] =>
-    rules.filter(({ only }) => (only === "kyverno") === kyvernoOnly).map(({ name }) => name);
-  const native = `${NATIVE_CHECKS}{${oneOf("policy", names(false))}, enforcement_action=~"deny|warn"}`;
-  const kyverno = `${KYVERNO_METRIC.validating}{${oneOf("policy_name", names(true))}, result="fail", execution_cause="admission_request"}`;
-  const fromKyverno = names(true).length > 0 ? ` + (sum(${countOver(kyverno, window)}) or vector(0))` : "";
-  return `((max(sum by (job) (${countOver(native, window)})) or vector(0))${fromKyverno})`;
+  const rules = stackPolicies(stack).filter(({ type, only }) => type === "validation" && only !== "native");
+  const names = rules.map(({ name }) => name);
+  const failed = `${KYVERNO_METRIC.validating}{${oneOf("policy_name", names)}, result="fail", execution_cause="admission_request"}`;
+  return `(max(sum by (job) (${countOver(failed, window)})) or vector(0))`;
 }
 
 export const conflicts = (window: string): PromQl =>

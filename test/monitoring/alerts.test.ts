@@ -29,8 +29,15 @@ const platform = (cpu) => ({
   ...podOn("p2", "a", { cpu }),
   ...podOn("p2", "a", { phase: "Succeeded" }),
 });
-const check = (labels) => `apiserver_validating_admission_policy_check_total{job="apiserver",${labels}}`;
-const denials = (count) => ({ [check('policy="guard-pod-pools",enforcement_action="deny"')]: from(100, count) });
+/** The API server's address leads to another replica at each scrape, and each has its own count. */
+const replicasInTurn = (labels) => ({
+  [`apiserver_validating_admission_policy_check_total{job="apiserver",policy="guard-pod-pools",${labels}}`]: (minute) =>
+    1 + (minute % 2),
+});
+const failures = (policy, count, { cause = "admission_request", job = "kyverno-svc-metrics" } = {}) => ({
+  [`kyverno_validating_policy_results_total{job="${job}",policy_name="${policy}",result="fail",execution_cause="${cause}"}`]:
+    from(100, count),
+});
 const quota = (used) => ({
   'kube_resourcequota{namespace="a",resource="cpu",type="hard"}': 100,
   'kube_resourcequota{namespace="a",resource="cpu",type="used"}': used,
@@ -50,27 +57,20 @@ const SCENARIOS = {
     [{ 'up{job="vpa-coordinator"}': from(118, 0, 1) }],
   ],
   PolicyErrors: [
+    [{ 'kyverno_mutating_policy_results_total{policy_name="place-pods",result="error"}': from(110, 1) }],
     [
-      { 'kyverno_mutating_policy_results_total{policy_name="place-pods",result="error"}': from(110, 1) },
-      { [check('policy="x",error_type="out_of_budget"')]: rising(100, 1) },
-    ],
-    [
-      {
-        'kyverno_validating_policy_results_total{policy_name="x",result="fail"}': rising(0, 1),
-        [check('policy="x",error_type="invalid_error"')]: rising(100, 1),
-      },
+      { 'kyverno_validating_policy_results_total{policy_name="x",result="fail"}': rising(0, 1) },
+      replicasInTurn('error_type="out_of_budget"'),
     ],
   ],
   PolicyViolations: [
+    [failures("guard-pod-pools", 5), { ...failures("guard-pod-pools", 3), ...failures("vpa-within-quota", 2) }],
     [
-      denials(5),
-      {
-        ...denials(3),
-        'kyverno_validating_policy_results_total{policy_name="vpa-within-quota",result="fail",execution_cause="admission_request"}':
-          from(100, 2),
-      },
+      replicasInTurn('enforcement_action="deny"'),
+      { ...failures("guard-pod-pools", 4), ...failures("guard-pod-pools", 4, { job: "scraped-twice" }) },
+      failures("guard-pod-pools", 9, { cause: "background_scan" }),
+      failures("someone-elses", 9),
     ],
-    [denials(4), { [check('policy="vpa-circuit-breaker",enforcement_action="deny"')]: rising(0, 1) }],
   ],
   PodsPending: [
     [podOn("n", "a", { phase: "Pending" })],
@@ -158,8 +158,8 @@ describe("each alert, in a real Prometheus", () => {
   for (const { name } of ALERTS) {
     it(`${name} fires when it must, and only then`, async () => {
       const [firing, quiet] = SCENARIOS[name];
-      for (const series of firing) assert.equal(await fires(name, series), true, Object.keys(series).join());
       for (const series of quiet) assert.equal(await fires(name, series), false, Object.keys(series).join());
+      for (const series of firing) assert.equal(await fires(name, series), true, Object.keys(series).join());
     });
   }
 
@@ -170,6 +170,6 @@ describe("each alert, in a real Prometheus", () => {
     const answers = await Promise.all(
       panels.map(({ targets }) => prometheus.api("query", { query: targets[0].expr, time: end / 1000 })),
     );
-    assert.deepEqual([panels.length, answers[0].result[0].value[1], answers[1].result[0].value[1]], [12, "2", "0.25"]);
+    assert.deepEqual([panels.length, answers[0].result[0].value[1], answers[1].result[0].value[1]], [11, "2", "0.25"]);
   });
 });

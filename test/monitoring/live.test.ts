@@ -1,12 +1,9 @@
 import assert from "node:assert/strict";
-import { dryRun } from "../../kube/dry-run.ts";
 import { waitFor } from "../../kube/wait.ts";
 import { prometheusRuleGroups } from "../../policies/monitoring/alerts.ts";
 import { PRODUCERS } from "../../policies/monitoring/metrics.ts";
 import { cliJson, namesWithRule } from "../support/cli.ts";
 import { attempt, churn, fromCoordinator, SWITCHES, updaterOf, workloadsIn } from "../support/coordinator.ts";
-import { tempFile } from "../support/files.ts";
-import { POOL, pod } from "../support/objects.ts";
 import { startPrometheus } from "../support/prometheus.ts";
 import { clearOut, prodSandbox } from "../support/sandbox.ts";
 
@@ -28,17 +25,8 @@ describe("a real Prometheus that scrapes a sandbox", () => {
 
   before(async () => {
     ({ sandbox, client, file } = await prodSandbox());
-    const { access, coordinator } = sandbox.record;
-    const apiServer = {
-      scheme: "https",
-      bearer_token: access.token,
-      tls_config: { ca_file: tempFile("ca.crt", access.ca) },
-      scrape_interval: "3s",
-    };
-    const scrape_configs = [
-      { job_name: "vpa-coordinator", static_configs: [{ targets: [`127.0.0.1:${coordinator.metrics}`] }] },
-      { job_name: "apiserver", static_configs: [{ targets: [new URL(access.server).host] }], ...apiServer },
-    ];
+    const target = `127.0.0.1:${sandbox.record.coordinator.metrics}`;
+    const scrape_configs = [{ job_name: "vpa-coordinator", static_configs: [{ targets: [target] }] }];
     // The breaker's alert waits a minute, which alerts.test.ts checks on recorded series.
     const groups = prometheusRuleGroups(file.stack).map((group) => ({
       ...group,
@@ -49,8 +37,8 @@ describe("a real Prometheus that scrapes a sandbox", () => {
       groups,
     );
     await waitFor(
-      "both targets",
-      async () => (await prometheus.api("query", { query: "sum(up)" })).result[0]?.value[1] === "2",
+      "the target",
+      async () => (await prometheus.api("query", { query: "sum(up)" })).result[0]?.value[1] === "1",
     );
   });
   after(async () => {
@@ -64,15 +52,13 @@ describe("a real Prometheus that scrapes a sandbox", () => {
     for (const name of PRODUCERS.coordinator) assert.ok(exported.includes(`# TYPE ${name} `), name);
   });
 
-  it("raises the alerts for a conflict, an open breaker and violations, and `rollout check` says no-go", async () => {
+  it("raises the alerts for a conflict and an open breaker, and `rollout check` says no-go", async () => {
     const [victim] = await workloadsIn(client, "watched", 1);
     const updater = await updaterOf(sandbox);
     await waitFor("the eviction", async () => (await attempt(updater.evict(victim))) === "allowed");
     await churn(sandbox, "apps");
     await client.patch(SWITCHES, { data: { circuitBreakerActive: "true" } });
-    for (let count = 0; count < 5; count++)
-      await dryRun(client, pod("intruder", { namespace: "watched", nodeSelector: { [POOL]: "system" } }));
-    for (const name of ["VpaNapConflict", "VpaBreakerOpen", "PolicyViolations"]) await alertIs(name, "firing");
+    for (const name of ["VpaNapConflict", "VpaBreakerOpen"]) await alertIs(name, "firing");
 
     const result = await cliJson(
       "rollout",
@@ -96,6 +82,6 @@ describe("a real Prometheus that scrapes a sandbox", () => {
       groups.flatMap(({ rules }) => rules).filter(({ health }) => health === "err"),
       [],
     );
-    assert.ok(!(await prometheus.api("alerts")).alerts.some(({ labels }) => labels.alertname === "PolicyErrors"));
+    assert.match(result.notChecked.join(), /never reach Kyverno/);
   });
 });

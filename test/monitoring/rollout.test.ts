@@ -19,6 +19,9 @@ const HEALTHY = {
   'vpa_nap_node_changes_total{pool="apps",reason="scaling"}': (step) => Math.floor(step / 100),
   'vpa_nap_vpas{mode="Off",recommending="true"}': 4,
   'vpa_nap_recommendation{namespace="a",container="main",resource="cpu"}': (step) => 1 + (step % 2) / 10,
+  // Two API server replicas, each with a count that stands still, answer in turn.
+  'apiserver_validating_admission_policy_check_total{policy="guard-pod-pools",enforcement_action="deny"}': (step) =>
+    1 + (step % 2),
   'kube_deployment_spec_replicas{namespace="a",deployment="web"}': 2,
   'kube_deployment_status_replicas_available{namespace="a",deployment="web"}': 2,
 };
@@ -33,8 +36,8 @@ const TROUBLED = {
   'vpa_nap_vpas{mode="Off",recommending="true"}': (step) => Number(step > STEPS - 1000),
   'vpa_nap_recommendation{namespace="a",container="main",resource="cpu"}': (step) => 1 + (step % 2) * 2,
   'kube_deployment_status_replicas_available{namespace="a",deployment="web"}': (step) => Number(step % 100 > 1),
-  'apiserver_validating_admission_policy_check_total{policy="guard-pod-pools",enforcement_action="deny"}': (step) =>
-    Math.floor(step / 15),
+  'kyverno_validating_policy_results_total{policy_name="guard-pod-pools",result="fail",execution_cause="admission_request"}':
+    (step) => Math.floor(step / 15),
 };
 
 describe("rollout check", () => {
