@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
+import { nearest } from "../model/text.ts";
 import { PROJECT } from "../model/well-known.ts";
 import { packageFile } from "../sandbox/package-files.ts";
 import { addCapacityCommands } from "./commands/capacity.ts";
@@ -8,6 +9,14 @@ import { addSandboxCommands } from "./commands/sandbox.ts";
 import { addStackCommands } from "./commands/stack.ts";
 import { addVpaCommands } from "./commands/vpa.ts";
 
+/** Commander would offer `report` for `import`, so its hints pass the same test as ours. */
+function withCloseHint(message: string): string {
+  return message.replace(/'([^']*)'\n\(Did you mean (?:one of )?(.*)\?\)/, (_, typed: string, offered: string) => {
+    const close = nearest(typed, offered.split(", "));
+    return close ? `'${typed}'\n(Did you mean ${close}?)` : `'${typed}'`;
+  });
+}
+
 /** Each command loads its own code when it runs, so that a quick one stays quick. */
 export function createProgram(): Command {
   const { version, description } = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
@@ -15,6 +24,7 @@ export function createProgram(): Command {
     .description(description)
     .version(version)
     .showHelpAfterError("Add --help to see the usage.")
+    .configureOutput({ outputError: (message, write) => write(withCloseHint(message)) })
     .exitOverride();
   for (const add of [addSandboxCommands, addStackCommands, addCapacityCommands, addChangeCommands, addVpaCommands])
     add(program);

@@ -46,8 +46,12 @@ function ruleOf(issue: z.core.$ZodRawIssue): string | undefined {
 function problemsOf(issue: z.core.$ZodIssue, input: unknown): Problem[] {
   const path = issue.path.filter((step) => typeof step !== "symbol");
   if (issue.code === "unrecognized_keys") {
+    const known = issue.message.split(" ");
     return issue.keys.map((key) => {
-      const remedy = `The nearest key is "${nearest(key, issue.message.split(" "))}": use that, or remove this one`;
+      const close = nearest(key, known);
+      const remedy = close
+        ? `The nearest key is "${close}": use that, or remove this one`
+        : `Remove it; the keys here are ${known.join(", ")}`;
       return error([...path, key], valueAt(input, [...path, key]), "unknown key", remedy);
     });
   }

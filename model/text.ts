@@ -1,13 +1,38 @@
-import { closest } from "fastest-levenshtein";
+import { distance } from "fastest-levenshtein";
 
 /** `plural(1, "pod")` is "1 pod"; `plural(2, "pod")` is "2 pods". */
 export function plural(count: number, one: string, many = `${one}s`): string {
   return `${count} ${count === 1 ? one : many}`;
 }
 
+const bare = (word: string): string => word.toLowerCase().replace(/[-_\s]/g, "");
+
+/** The edit distance, with one swap of neighbours counted as a single slip. */
+function slips(typed: string, meant: string): number {
+  const swapped = (at: number): string => typed.slice(0, at) + typed[at + 1] + typed[at] + typed.slice(at + 2);
+  const afterSwap = Array.from({ length: typed.length - 1 }, (_, at) => 1 + distance(swapped(at), meant));
+  return Math.min(distance(typed, meant), ...afterSwap);
+}
+
+/** The candidate that `word` is a misspelling of, if any: by one slip, or two in a long word, case and separators aside. */
 export function nearest(word: string, candidates: readonly string[]): string | undefined {
-  const byLowerCase = new Map(candidates.map((candidate) => [candidate.toLowerCase(), candidate]));
-  return byLowerCase.get(closest(word.toLowerCase(), [...byLowerCase.keys()]));
+  // What all of them start with, such as Standard_, may be left out, and makes no word long.
+  const [first = ""] = /^[^_]+_/.exec(candidates[0] ?? "") ?? [];
+  const stem = candidates.every((candidate) => candidate.startsWith(first)) ? bare(first) : "";
+  const spellings = [bare(word), stem + bare(word)];
+  const close = candidates.flatMap((candidate) => {
+    const meant = bare(candidate);
+    const allowed = Math.max(meant.length, bare(word).length) - stem.length >= 7 ? 2 : 1;
+    const alike = spellings.filter((typed) => Math.abs(typed.length - meant.length) <= allowed);
+    const count = Math.min(...alike.map((typed) => slips(typed, meant)));
+    return count <= allowed ? [{ candidate, count, asTyped: distance(word, candidate) }] : [];
+  });
+  return close.sort((a, b) => a.count - b.count || a.asTyped - b.asTyped)[0]?.candidate;
+}
+
+/** Another program's output, less the frames of any Node stack trace in it. */
+export function withoutStackTrace(output: string): string {
+  return output.replace(/\n[ \t]+at .*(:\d+:\d+|<anonymous>|index \d+)\)?( \{)?(?=\n|$)/g, "");
 }
 
 /** The one way that text enters a POSIX shell command. */

@@ -63,9 +63,8 @@ function withHardware({ stack }: ClusterView, host: Host, hardware: Hardware): H
   ];
   if (hardware.vmSize && !vmSize) {
     const similar = nearestVmSize(hardware.vmSize);
-    throw new UserError(
-      `${hardware.vmSize} is not a VM size that we know. Did you mean ${similar}? If not, describe it under aks-platform:vmSizes.`,
-    );
+    const remedy = similar ? `Did you mean ${similar}? If not, describe it` : "Describe it";
+    throw new UserError(`${hardware.vmSize} is not a VM size that we know. ${remedy} under aks-platform:vmSizes.`);
   }
   const oldMaxPods = parseUnits(status?.allocatable?.pods ?? 110);
   const maxPods = hardware.maxPods ?? oldMaxPods;
