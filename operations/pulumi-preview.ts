@@ -1,18 +1,28 @@
 // Reads `pulumi preview --json`.
 import { isDeepStrictEqual } from "node:util";
-import { isRecord, sortBy, unique } from "../model/collections.ts";
+import { z } from "zod";
+import { sortBy, unique } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
 
 type Inputs = Record<string, unknown>;
 
-interface Step {
-  op: string;
-  urn: string;
-  oldState?: { inputs?: Inputs; custom?: boolean };
-  newState?: { inputs?: Inputs; custom?: boolean };
-  diffReasons?: string[];
-  replaceReasons?: string[];
-}
+const stateSchema = z.object({ inputs: z.record(z.string(), z.unknown()).nullish() }).nullish();
+
+const stepSchema = z.object({
+  op: z.string(),
+  urn: z.string().startsWith("urn:pulumi:"),
+  oldState: stateSchema,
+  newState: stateSchema,
+  diffReasons: z.array(z.string()).nullish(),
+  replaceReasons: z.array(z.string()).nullish(),
+});
+type Step = z.output<typeof stepSchema>;
+
+const previewSchema = z.object({
+  steps: z.array(stepSchema).nullish(),
+  diagnostics: z.array(z.object({ severity: z.string().optional(), message: z.string().optional() })).nullish(),
+  changeSummary: z.record(z.string(), z.number()).nullish(),
+});
 
 export interface Change {
   op: "create" | "update" | "replace" | "delete" | "import";
@@ -29,6 +39,8 @@ export interface Preview {
   changes: Change[];
   /** With any of these, the steps stop short. */
   errors: string[];
+  /** A sandbox is given no secrets, so its errors may be quoted whole. */
+  fromSandbox?: boolean;
 }
 
 const OPS: Record<string, Change["op"]> = {
@@ -52,7 +64,7 @@ export function withoutIds(text: string): string {
 function changeOf({ op, urn, oldState, newState, diffReasons, replaceReasons }: Step): Change[] {
   const [, , types = "", ...name] = urn.split("::");
   const type = types.split("$").at(-1) ?? "";
-  const known = OPS[op];
+  const known = Object.hasOwn(OPS, op) ? OPS[op] : undefined;
   if (!known || /^(aks-platform|pulumi):(?!providers:kubernetes)/.test(type) || name[0]?.startsWith("default_"))
     return [];
   const [before, after] = [oldState?.inputs ?? {}, newState?.inputs ?? {}];
@@ -65,13 +77,16 @@ function changeOf({ op, urn, oldState, newState, diffReasons, replaceReasons }: 
 }
 
 export function readPreview(document: unknown, source: string): Preview {
-  if (!isRecord(document) || !["steps", "changeSummary", "diagnostics"].some((field) => field in document)) {
-    throw new UserError(`${source} is not a Pulumi preview. Save one with \`pulumi preview --json > preview.json\`.`);
-  }
-  const { steps, diagnostics } = document as {
-    steps?: Step[] | null;
-    diagnostics?: { severity?: string; message?: string }[] | null;
-  };
+  const refusal = (why: string): UserError =>
+    new UserError(`${source} is not a Pulumi preview: ${why}. Save one with \`pulumi preview --json > preview.json\`.`);
+  const { data, error } = previewSchema.safeParse(document);
+  if (!data) throw refusal(`${z.core.toDotPath(error.issues[0]?.path ?? []) || "its content"} is missing or malformed`);
+  const { steps, diagnostics, changeSummary } = data;
+  const errors = (diagnostics ?? []).filter(({ severity }) => severity === "error");
+  // With no steps, only an error or a summary without changes says what the run found.
+  const isUnchanged =
+    changeSummary && Object.entries(changeSummary).every(([op, count]) => op === "same" || count === 0);
+  if (!steps && errors.length === 0 && !isUnchanged) throw refusal("it has no steps");
   // A replacement is three steps, of which `replace` has both states.
   const ordered = (steps ?? []).toSorted((a, b) => Number(a.op === "replace") - Number(b.op === "replace"));
   const changes = new Map(
@@ -79,9 +94,7 @@ export function readPreview(document: unknown, source: string): Preview {
   );
   return {
     changes: sortBy(changes, ([key]) => key).map(([, change]) => change),
-    errors: (diagnostics ?? [])
-      .filter(({ severity }) => severity === "error")
-      .map(({ message = "" }) => message.trim()),
+    errors: errors.map(({ message = "" }) => message.trim()),
   };
 }
 

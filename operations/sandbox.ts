@@ -48,7 +48,7 @@ export async function sandboxDown(dir: string): Promise<Result> {
 /** Returns the command's exit code. */
 export async function sandboxExec(
   dir: string,
-  [program = process.env.SHELL ?? "sh", ...args]: readonly string[],
+  [program = process.env.SHELL || "sh", ...args]: readonly string[],
 ): Promise<number> {
   const sandbox = await Sandbox.find(dir);
   if (!sandbox)

@@ -1,15 +1,18 @@
 // Brings a sandbox to the state that a stack file describes.
+import { join } from "node:path";
 import { stringify } from "yaml";
 import { KIND } from "../kube/paths.ts";
-import { waitFor } from "../kube/wait.ts";
+import { type Patience, WaitTimeout, waitFor } from "../kube/wait.ts";
 import { agentPoolProperties, type LivePool, TAG } from "../model/agent-pool.ts";
 import type { Pod } from "../model/kubernetes.ts";
 import { isReady, unschedulableReason } from "../model/pods.ts";
 import type { Pool } from "../model/pool.ts";
 import type { Stack } from "../model/stack.ts";
+import { COORDINATOR } from "../model/vpa-control.ts";
 import { PROJECT } from "../model/well-known.ts";
 import { waitForAdmission } from "./admission.ts";
 import { COORDINATOR_PODS } from "./coordinator-pod.ts";
+import { lastWords } from "./process.ts";
 import { copyStackText, follow } from "./project.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { Aks, grantDeployer } from "./standins/aks.ts";
@@ -95,13 +98,17 @@ async function seedDrainingPools({ dir, client }: Sandbox, stack: Stack): Promis
   }
 }
 
-async function waitForCoordinator({ client, record }: Sandbox): Promise<void> {
-  await waitFor("the coordinator to be ready (see control-plane/vpa-coordinator.log in the sandbox)", async () => {
+export async function waitForCoordinator({ dir, client, record }: Sandbox, patience?: Patience): Promise<void> {
+  const isSettled = async (): Promise<boolean | undefined> => {
     const pods = await client.list<Pod>(KIND.pod, COORDINATOR_PODS);
     // A stack may leave it no room, which is for `report` to say.
     if (pods.length > 0 && pods.every((pod) => unschedulableReason(pod))) return true;
     const answer = await fetch(`http://127.0.0.1:${record.coordinator.metrics}/readyz`).catch(() => undefined);
     return pods.length === 1 && pods.every(isReady) && answer?.ok;
+  };
+  await waitFor("the coordinator to be ready", isSettled, patience).catch((error: unknown) => {
+    if (!(error instanceof WaitTimeout)) throw error;
+    throw new WaitTimeout(`${error.message} ${lastWords(join(dir, "control-plane", `${COORDINATOR}.log`))}`);
   });
 }
 

@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, existsSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { UserError } from "../model/errors.ts";
+import { withoutStackTrace } from "../model/text.ts";
 
 /**
  * Runs a program until our end of its stdin closes, then kills it. The kernel closes that pipe
@@ -32,6 +33,12 @@ export interface ServerOptions {
   env?: NodeJS.ProcessEnv;
 }
 
+/** The end of a log, for an error to quote: the log itself may be deleted before anyone reads the error. */
+export function lastWords(logFile: string): string {
+  const text = existsSync(logFile) ? withoutStackTrace(readFileSync(logFile, "utf8")).trim() : "";
+  return text ? `Its last words:\n${text.split("\n").slice(-8).join("\n")}` : "It logged nothing.";
+}
+
 /** Starts a long-running program that cannot outlive this process. It logs to `<cwd>/<name>.log`. */
 export function startServer(program: string, args: readonly string[], options: ServerOptions): Server {
   const { cwd, name = basename(program), env = {} } = options;
@@ -53,8 +60,7 @@ export function startServer(program: string, args: readonly string[], options: S
     },
     assertRunning() {
       if (isRunning()) return;
-      const tail = readFileSync(logFile, "utf8").trim().split("\n").slice(-8).join("\n");
-      throw new UserError(`${name} stopped. Its last words:\n${tail}`);
+      throw new UserError(`${name} stopped. ${lastWords(logFile)}`);
     },
     async stop() {
       shell.stdin?.destroy();

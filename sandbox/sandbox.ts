@@ -17,8 +17,10 @@ import { execa } from "execa";
 import type { KubeClient } from "../kube/client.ts";
 import { connectWithToken } from "../kube/connect.ts";
 import { waitFor } from "../kube/wait.ts";
-import { UserError } from "../model/errors.ts";
+import { messageOf, UserError } from "../model/errors.ts";
+import { withoutStackTrace } from "../model/text.ts";
 import { nodeArguments } from "./package-files.ts";
+import { lastWords } from "./process.ts";
 import { followedFile, writeProject } from "./project.ts";
 import { FILE, readRecord, type SandboxRecord } from "./record.ts";
 import { toolPath } from "./tools.ts";
@@ -55,6 +57,26 @@ function hasExited(pid: number): boolean {
   }
 }
 
+/** A damaged record counts as none, so that its sandbox can still be removed or replaced. */
+function soundRecord(dir: string): SandboxRecord | undefined {
+  try {
+    const record = existsSync(join(dir, FILE.marker)) ? readRecord(dir) : undefined;
+    return record?.access ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function makeFolder(dir: string): void {
+  try {
+    mkdirSync(dir, { recursive: true });
+    chmodSync(dir, 0o700);
+    writeFileSync(join(dir, FILE.marker), "");
+  } catch (cause) {
+    throw new UserError(`Cannot make the sandbox's folder: ${messageOf(cause)}. Pass another --dir.`);
+  }
+}
+
 /** A local cluster, with stand-in providers and a Pulumi stack of its own. */
 export class Sandbox {
   readonly dir: string;
@@ -69,7 +91,7 @@ export class Sandbox {
   /** The sandbox that is running in a folder, if there is one. */
   static async find(folder: string): Promise<Sandbox | undefined> {
     const dir = resolve(folder);
-    const record = existsSync(join(dir, FILE.marker)) && readRecord(dir);
+    const record = soundRecord(dir);
     if (!record || hasExited(record.pid)) return undefined;
     const sandbox = new Sandbox(dir, record);
     // After a reboot the process id may be another's.
@@ -102,11 +124,13 @@ export class Sandbox {
   /** Starts an empty sandbox, which goes when this process does, unless `keep` is called. */
   static async start(folder: string, stackName: string): Promise<Sandbox> {
     const dir = resolve(folder);
+    if (dir.includes(delimiter))
+      throw new UserError(
+        `${dir} holds a "${delimiter}", so it cannot go in PATH or KUBECONFIG. Pass another --dir, or set TMPDIR for a throwaway sandbox.`,
+      );
     await Promise.all([toolPath("etcd"), toolPath("pulumi")]);
     await Sandbox.remove(dir);
-    mkdirSync(dir, { recursive: true });
-    chmodSync(dir, 0o700);
-    writeFileSync(join(dir, FILE.marker), "");
+    makeFolder(dir);
     writeFileSync(join(dir, ".gitignore"), "*\n");
     writeProject(dir);
     const log = openSync(join(dir, "supervisor.log"), "a");
@@ -120,7 +144,7 @@ export class Sandbox {
     const [answer] = await Promise.race([once(supervisor, "message"), once(supervisor, "exit")]);
     const record = readRecord(dir);
     if (!record) {
-      const cause = answer?.error ?? readFileSync(join(dir, "supervisor.log"), "utf8");
+      const cause = answer?.error ?? `its supervisor stopped. ${lastWords(join(dir, "supervisor.log"))}`;
       if (supervisor.connected) supervisor.disconnect();
       throw new UserError(`The sandbox did not start: ${cause}`);
     }
@@ -169,7 +193,7 @@ export class Sandbox {
     const { failed, stdout, output } = await this.pulumi(...args);
     if (failed)
       throw new UserError(
-        `\`pulumi ${args.join(" ")}\` failed in the sandbox:\n${output.slice(Math.max(0, output.indexOf("Diagnostics:")))}`,
+        `\`pulumi ${args.join(" ")}\` failed in the sandbox:\n${withoutStackTrace(output.slice(Math.max(0, output.indexOf("Diagnostics:"))))}`,
       );
     return stdout;
   }

@@ -2,7 +2,7 @@ import { groupBy } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
 import { isMovable } from "../../model/pods.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
-import { plural } from "../../model/text.ts";
+import { plural, withoutStackTrace } from "../../model/text.ts";
 import { stillRuns, undrainedDeletion } from "../../model/unsafe-changes.ts";
 import { shownHeadroom } from "../../model/usage.ts";
 import { rehearsalGaps } from "../capacity/budget-findings.ts";
@@ -88,10 +88,12 @@ export async function plan(inputs: PlanInputs, progress: Progress): Promise<Resu
     !diff.findings.some(({ rule, name }) => rule === found.rule && name === found.name);
   const unsafe = [...diff.findings, ...(rehearsal?.findings.filter(isNew) ?? [])];
   const isUnknown = diff.unexplained.length > 0 && !hasErrors(unsafe);
-  // A provider's error can quote its inputs, so only its first line goes into a comment.
-  const failures = diff.unexplained.map((message) =>
-    finding("error", "preview-failed", undefined, `${message.split("\n")[0]?.slice(0, 300)} See the preview's log.`),
-  );
+  // A real provider's error can quote its inputs, so only its first line goes into a comment.
+  const quoted = (message: string): string =>
+    preview.fromSandbox
+      ? withoutStackTrace(message)
+      : `${message.split("\n")[0]?.slice(0, 300)} The preview's JSON has the whole error, under "diagnostics".`;
+  const failures = diff.unexplained.map((message) => finding("error", "preview-failed", undefined, quoted(message)));
   const findings = [
     ...unsafe,
     ...(isUnknown ? failures : []),

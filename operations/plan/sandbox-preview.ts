@@ -30,6 +30,6 @@ export function previewOnSandbox(base: StackFile, head: StackFile, progress: Pro
     progress("pulumi preview: the new file");
     follow(sandbox.dir, head.path);
     const { stdout, output } = await sandbox.pulumi("preview", "--json");
-    return parsePreview(stdout, output);
+    return { ...parsePreview(stdout, output), fromSandbox: true };
   });
 }
