@@ -1,7 +1,6 @@
-import { json } from "node:stream/consumers";
 import type { KubeObject } from "../model/kubernetes.ts";
 import { collectionPath, type Kind, objectPath, type Ref } from "./paths.ts";
-import { type Call, type Connection, open, type Query, unless } from "./transport.ts";
+import { type Call, type Connection, notKubernetes, open, type Query, readJson, unless } from "./transport.ts";
 
 export interface Scope {
   namespace?: string;
@@ -33,7 +32,7 @@ export class KubeClient {
   }
 
   async send<T>(call: Call): Promise<T> {
-    return (await json(await open(this.connection, call))) as T;
+    return readJson(this.connection, await open(this.connection, call));
   }
 
   /** `undefined` if there is no such object. */
@@ -44,13 +43,12 @@ export class KubeClient {
   async *pages<T extends KubeObject>(kind: Kind, { namespace, ...selectors }: Scope = {}): AsyncIterable<Page<T>> {
     let next: string | undefined;
     do {
-      const { items, metadata } = await this.send<{
-        items: T[];
-        metadata: { continue?: string; resourceVersion: string };
-      }>({
+      const page = await this.send<{ items?: T[]; metadata?: { continue?: string; resourceVersion: string } } | null>({
         path: collectionPath(kind, namespace),
         query: { ...selectors, limit: PAGE_SIZE, continue: next },
       });
+      const { items, metadata } = page ?? {};
+      if (!Array.isArray(items) || !metadata) throw notKubernetes(this.connection);
       yield { items: items.map((item) => ({ ...kind, ...item })), resourceVersion: metadata.resourceVersion };
       next = metadata.continue;
     } while (next);

@@ -70,6 +70,16 @@ const KUBECTL_SCHEMA = yaml.CORE_SCHEMA.extend({
   ],
 });
 
+/** `ended` holds false for a value that is being walked, and true for one that is done. */
+function isEndless(value: unknown, ended = new Map<object, boolean>()): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (ended.has(value)) return !ended.get(value);
+  ended.set(value, false);
+  if (Object.values(value).some((child) => isEndless(child, ended))) return true;
+  ended.set(value, true);
+  return false;
+}
+
 /** `cat a.yaml b.yaml` leaves no `---` between the two, and each starts with its apiVersion. */
 function yamlValues(text: string): unknown[] {
   const parts = text.replace(CHATTER, "").split(/^(?=---(?:\s|$))/m);
@@ -77,7 +87,11 @@ function yamlValues(text: string): unknown[] {
     let seen = 0;
     return part.replace(/^apiVersion:/gm, (key) => (seen++ > 0 ? `---\n${key}` : key));
   });
-  return yaml.loadAll(separated.join(""), undefined, { schema: KUBECTL_SCHEMA }).filter((value) => value != null);
+  const values = yaml.loadAll(separated.join(""), undefined, { schema: KUBECTL_SCHEMA });
+  // kubectl writes no anchors, so its large dumps are spared the walk.
+  if (/(?<![^\s[{,])&\w/.test(text) && isEndless(values))
+    throw new Error("an alias stands inside the value that it names");
+  return values.filter((value) => value != null);
 }
 
 function parse(text: string): unknown[] {

@@ -1,8 +1,7 @@
-import { json } from "node:stream/consumers";
 import type { KubeObject } from "../model/kubernetes.ts";
 import type { KubeClient } from "./client.ts";
 import { collectionPath } from "./paths.ts";
-import { hasStatus, open } from "./transport.ts";
+import { hasStatus, open, readJson } from "./transport.ts";
 
 export type Admission<T> =
   | { admitted: T; refusal?: undefined; warnings: string[] }
@@ -21,7 +20,7 @@ export async function dryRun<T extends KubeObject>(client: KubeClient, object: T
     const warnings = (response.headersDistinct.warning ?? []).map((header) =>
       plainly(header.replace(/^299 - "|"$/g, "").replaceAll('\\"', '"')),
     );
-    return { admitted: (await json(response)) as T, warnings };
+    return { admitted: await readJson<T>(client.connection, response), warnings };
   } catch (error) {
     if (hasStatus(error, 400, 403, 422)) return { refusal: plainly(error.message), warnings: [] };
     throw error;

@@ -1,9 +1,11 @@
-import { isRecord, valueAt } from "../model/collections.ts";
+import { isRecord } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
 import type { KubeObject } from "../model/kubernetes.ts";
 import { isSnapshotKind, SNAPSHOT_KINDS, Snapshot, type SnapshotKind } from "../model/snapshot.ts";
+import { podOf } from "../model/templates.ts";
 import type { KubeClient } from "./client.ts";
 import { nameOfSource, readDocuments } from "./documents.ts";
+import { malformedField } from "./object-shape.ts";
 import { unless } from "./transport.ts";
 
 export interface Dump {
@@ -26,24 +28,15 @@ function misspelling(kind: string): string | undefined {
 }
 
 /** What is wrong with an object that the commands would otherwise trip over. */
-function flawOf({ kind, metadata, spec, status }: Record<string, unknown>): string | undefined {
+function flawOf(object: Record<string, unknown>): string | undefined {
+  const { kind, metadata, spec } = object;
   if (typeof kind !== "string") return "has no kind";
   if (!isRecord(metadata) || typeof (metadata.name ?? metadata.generateName) !== "string")
     return `is a ${kind} with no name`;
-  if (kind !== "Pod" && kind !== "Node") return misspelling(kind);
-  const { containers, initContainers, tolerations, volumes, taints } = isRecord(spec) ? spec : {};
-  if (kind === "Pod" && !Array.isArray(containers)) return `is Pod ${metadata.name}, which has no containers`;
-  const isList = (value: unknown): boolean => value == null || (Array.isArray(value) && value.every(isRecord));
-  const lists = [
-    containers,
-    initContainers,
-    tolerations,
-    volumes,
-    taints,
-    metadata.ownerReferences,
-    valueAt(status, ["conditions"]),
-  ];
-  return lists.every(isList) ? undefined : `is ${kind} ${metadata.name}, in which a list is malformed`;
+  if (kind === "Pod" && !(isRecord(spec) && Array.isArray(spec.containers)))
+    return `is Pod ${metadata.name}, which has no containers`;
+  const malformed = malformedField(kind, object);
+  return malformed ? `is ${kind} ${metadata.name}, in which ${malformed}` : misspelling(kind);
 }
 
 function collectList(list: Record<string, unknown>, dump: Dump, refuse: (flaw: string) => never): void {
@@ -77,10 +70,21 @@ export async function readObjects(paths: readonly string[]): Promise<Dump> {
     const before = dump.objects.length;
     collect(await readDocuments(path), dump, (flaw) => {
       const where = `Item ${dump.objects.length - before + 1} of ${nameOfSource(path)}`;
-      throw new UserError(`${where} ${flaw}. Save the file again, whole, with \`kubectl get … -o json\`.`);
+      throw new UserError(
+        `${where} ${flaw}. Correct it, or save the file again, whole, with \`kubectl get … -o json\`.`,
+      );
     });
   }
   return dump;
+}
+
+/** Objects whose workloads go to an API server, which a dump's need not be fit for. */
+export async function readManifests(paths: readonly string[]): Promise<KubeObject[]> {
+  const { objects } = await readObjects(paths);
+  const bare = objects.find((object) => typeof object.apiVersion !== "string" && podOf(object));
+  if (bare)
+    throw new UserError(`${bare.kind} ${bare.metadata.name} has no apiVersion. Add it, as kubectl needs it too.`);
+  return objects;
 }
 
 export async function readSnapshot(paths: readonly string[]): Promise<Snapshot> {

@@ -19,19 +19,23 @@ async function connect(load: (config: KubeConfig) => void): Promise<KubeClient> 
   try {
     load(config);
   } catch (cause) {
-    throw new UserError(`The kubeconfig cannot be read: ${messageOf(cause)}. Check --kubeconfig or KUBECONFIG.`);
+    // The library trips over a file that is empty, or is YAML of another kind.
+    const why =
+      cause instanceof TypeError ? "it holds no clusters, users and contexts" : messageOf(cause).split("\n")[0];
+    throw new UserError(`The kubeconfig cannot be read: ${why}. Check --kubeconfig or KUBECONFIG.`);
   }
   const server = config.getCurrentCluster()?.server;
-  if (!server?.startsWith("https://")) {
+  if (!server?.startsWith("https://") || !URL.canParse(server)) {
     const context = JSON.stringify(config.getCurrentContext() ?? "");
     throw new UserError(`The kubeconfig's context ${context} names no https cluster. Choose one with --context.`);
   }
   const options = async (): Promise<RequestOptions> => {
     const signed: RequestOptions = {};
     await config.applyToHTTPSOptions(signed).catch((cause: unknown) => {
-      throw new SignInError(
-        `Signing in to the cluster failed: ${messageOf(cause)}. Install kubelogin and run \`az login\`.`,
-      );
+      const remedy = config.getCurrentUser()?.exec
+        ? "Install kubelogin and run `az login`"
+        : "Check the kubeconfig's user, and the files that it names";
+      throw new SignInError(`Signing in to the cluster failed: ${messageOf(cause)}. ${remedy}.`);
     });
     return signed;
   };

@@ -50,15 +50,43 @@ export async function unless<T>(statuses: number[], pending: Promise<T>): Promis
 }
 
 function refusal(status: number, body: string): ApiError {
+  const remedy = status === 401 ? ["(the cluster refused the kubeconfig's credentials; sign in again)"] : [];
   try {
     const { message, details } = JSON.parse(body) as { message: string; details?: { causes?: { message?: string }[] } };
     const causes = (details?.causes ?? [])
       .map((cause) => cause.message ?? "")
       .filter((cause) => !message.includes(cause));
-    const remedy = status === 401 ? ["(the cluster refused the kubeconfig's credentials; sign in again)"] : [];
-    return new ApiError(status, [message, ...causes, ...remedy].join(" "));
+    if (message) return new ApiError(status, [message, ...causes, ...remedy].join(" "));
   } catch {
-    return new ApiError(status, body.trim().slice(0, 500) || `HTTP ${status}`);
+    // Not Kubernetes' own refusal, but that of a proxy, say.
+  }
+  const said = body.trim().slice(0, 500) || "nothing more";
+  return new ApiError(status, [`The kubeconfig's server answered HTTP ${status}: ${said}`, ...remedy].join(" "));
+}
+
+function unreachable({ server }: Connection, cause: unknown): UserError {
+  const remedy = "Check the kubeconfig, and that this machine can reach the cluster";
+  return new UserError(`Cannot reach the Kubernetes API at ${new URL(server).host}: ${messageOf(cause)}. ${remedy}.`);
+}
+
+export function notKubernetes({ server }: Connection): UserError {
+  return new UserError(
+    `${new URL(server).host} does not answer like a Kubernetes API. Check the kubeconfig's server, and any proxy before it.`,
+  );
+}
+
+function bodyOf(connection: Connection, response: IncomingMessage): Promise<string> {
+  return text(response).catch((cause: unknown) => {
+    throw unreachable(connection, cause);
+  });
+}
+
+export async function readJson<T>(connection: Connection, response: IncomingMessage): Promise<T> {
+  const body = await bodyOf(connection, response);
+  try {
+    return JSON.parse(body) as T;
+  } catch {
+    throw notKubernetes(connection);
   }
 }
 
@@ -78,13 +106,16 @@ async function exchange(connection: Connection, call: Call): Promise<IncomingMes
   };
   return new Promise<IncomingMessage>((resolve, reject) => {
     const { method, signal, timeoutMs: timeout = 70_000 } = call;
-    const sent = request(url, { ...options, method, headers, signal, timeout }, resolve);
-    sent.on("timeout", () => sent.destroy(new Error("no answer in time")));
-    sent.on("error", (cause) => {
-      const remedy = "Check the kubeconfig, and that this machine can reach the cluster";
-      reject(new UserError(`Cannot reach the Kubernetes API at ${url.host}: ${messageOf(cause)}. ${remedy}.`));
-    });
-    sent.end(body);
+    try {
+      const sent = request(url, { ...options, method, headers, signal, timeout }, resolve);
+      sent.on("timeout", () => sent.destroy(new Error("no answer in time")));
+      sent.on("error", (cause) => reject(unreachable(connection, cause)));
+      sent.end(body);
+    } catch (cause) {
+      // Node checks the token, the certificate and the key before it connects.
+      const remedy = "Fetch them again with `az aks get-credentials`";
+      reject(new UserError(`The kubeconfig's credentials cannot be used: ${messageOf(cause)}. ${remedy}.`));
+    }
   });
 }
 
@@ -105,7 +136,7 @@ export async function open(connection: Connection, call: Call): Promise<Incoming
     const response = await exchange(connection, call);
     const status = response.statusCode ?? 0;
     if (status < 300) return response;
-    const [error, seconds] = [refusal(status, await text(response)), busyFor(response, call)];
+    const [error, seconds] = [refusal(status, await bodyOf(connection, response)), busyFor(response, call)];
     if (seconds === undefined || left === 0 || waited + seconds > MOST_WAIT_SECONDS) throw error;
     waited += seconds;
     await sleep(seconds * 1000, undefined, { signal: call.signal });

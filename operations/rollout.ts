@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { Stack } from "../model/stack.ts";
 import { type Criterion, rolloutCriteria } from "../policies/monitoring/gates.ts";
@@ -17,9 +18,27 @@ interface Measured extends Criterion {
   met: boolean;
 }
 
-interface QueryAnswer {
-  error?: string;
-  data?: { resultType: string; result: [number, string] | { value: [number, string] }[] };
+const sample = z.tuple([z.number(), z.string()]);
+
+const answerSchema = z.object({
+  error: z.string().optional(),
+  data: z
+    .discriminatedUnion("resultType", [
+      z.object({ resultType: z.literal("scalar"), result: sample }),
+      z.object({ resultType: z.literal("vector"), result: z.array(z.object({ value: sample })) }),
+      z.object({ resultType: z.literal(["matrix", "string"]) }),
+    ])
+    .nullish(),
+});
+
+function numberIn(data: NonNullable<z.output<typeof answerSchema>["data"]>, expression: string): number | null {
+  const notOne = (what: string): UserError =>
+    new UserError(`A criterion needs one number, and this query gives ${what}: ${expression}. Aggregate it.`);
+  if (!("result" in data)) throw notOne(`a ${data.resultType}`);
+  const samples = data.resultType === "scalar" ? [data.result] : data.result.map(({ value }) => value);
+  if (samples.length > 1) throw notOne(String(samples.length));
+  const value = Number(samples[0]?.[1]);
+  return Number.isFinite(value) ? value : null;
 }
 
 /** `null` if there is no data. */
@@ -30,7 +49,9 @@ async function query({ url, token }: RolloutOptions, expression: string): Promis
   if (endpoint.username)
     throw new UserError("--prometheus takes no password in the URL. Set PROMETHEUS_TOKEN to a bearer token.");
   endpoint.pathname = `${endpoint.pathname.replace(/\/$/, "")}/api/v1/query`;
-  const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
+  if (/[^ -~]/.test(token?.trim() ?? ""))
+    throw new UserError("The token is not one line of ASCII. Check --token or PROMETHEUS_TOKEN.");
+  const headers: Record<string, string> = token ? { authorization: `Bearer ${token.trim()}` } : {};
   const request = {
     method: "POST",
     headers,
@@ -42,7 +63,7 @@ async function query({ url, token }: RolloutOptions, expression: string): Promis
       `Cannot reach Prometheus at ${endpoint.host}: ${messageOf(error.cause ?? error)}. Check --prometheus.`,
     );
   });
-  const { error, data } = (await response.json().catch(() => ({}))) as QueryAnswer;
+  const { error, data } = answerSchema.safeParse(await response.json().catch(() => ({}))).data ?? {};
   if (!data) {
     const remedy = [401, 403].includes(response.status)
       ? "Set PROMETHEUS_TOKEN to a valid bearer token"
@@ -51,16 +72,7 @@ async function query({ url, token }: RolloutOptions, expression: string): Promis
       `Prometheus at ${endpoint.host} answered ${response.status}: ${error ?? "no query result"}. ${remedy}.`,
     );
   }
-  const samples =
-    data.resultType === "scalar"
-      ? [data.result as [number, string]]
-      : (data.result as { value: [number, string] }[]).map(({ value }) => value);
-  if (samples.length > 1)
-    throw new UserError(
-      `A criterion needs one number, and this query gives ${samples.length}: ${expression}. Aggregate it.`,
-    );
-  const value = Number(samples[0]?.[1]);
-  return Number.isFinite(value) ? value : null;
+  return numberIn(data, expression);
 }
 
 function meets(value: number, { comparison, target }: Criterion): boolean {

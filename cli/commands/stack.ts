@@ -12,12 +12,12 @@ interface ExplainFlags extends CommonOptions {
 }
 
 async function runExplain(options: ExplainFlags): Promise<void> {
-  const [{ explain, knownNamespaces }, { readObjects }] = await Promise.all([
+  const [{ explain, knownNamespaces }, { readManifests }] = await Promise.all([
     import("../../operations/explain.ts"),
     import("../../kube/dump.ts"),
   ]);
   const { stack } = await stackOrShipped(options);
-  const { objects } = await readObjects(options.file);
+  const objects = await readManifests(options.file);
   const known = await knownNamespaces(options);
   progress("Asking the admission chain and the scheduler");
   print(await explain(stack, objects, { namespace: options.namespace, labels: options.label ?? {}, known }), {

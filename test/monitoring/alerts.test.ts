@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { alertGroups, prometheusRuleGroups } from "../../policies/monitoring/alerts.ts";
 import { dashboardJson } from "../../policies/monitoring/dashboard.ts";
+import { BREAKER_POLICY } from "../../policies/vpa/breaker.ts";
 import { seriesOf, startPrometheus } from "../support/prometheus.ts";
 import { shipped, stackOf } from "../support/stacks.ts";
 
@@ -69,7 +70,7 @@ const SCENARIOS = {
       replicasInTurn('enforcement_action="deny"'),
       { ...failures("guard-pod-pools", 4), ...failures("guard-pod-pools", 4, { job: "scraped-twice" }) },
       failures("guard-pod-pools", 9, { cause: "background_scan" }),
-      failures("someone-elses", 9),
+      { ...failures("someone-elses", 9), ...failures(BREAKER_POLICY, 9) },
     ],
   ],
   PodsPending: [

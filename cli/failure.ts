@@ -1,0 +1,35 @@
+// What the command line says when a command throws.
+import { resolve } from "node:path";
+import { messageOf, UserError } from "../model/errors.ts";
+import { StackFileError } from "../model/problems.ts";
+import { result } from "../operations/result.ts";
+import { problemFindings } from "../operations/validate.ts";
+import { type OutputOptions, print } from "./output.ts";
+
+/** The variables that choose a folder for us. */
+const FOLDERS = ["AKS_PLATFORM_CACHE", "XDG_CACHE_HOME", "TMPDIR"];
+
+function systemRemedy(path: string | undefined): string {
+  const variable = FOLDERS.find((name) => process.env[name] && path?.startsWith(resolve(process.env[name])));
+  if (variable) return `Check ${variable}, which must name a folder that you can write to`;
+  return "Check that the path exists, that you may use it, and that its disk has room";
+}
+
+function explanation(error: unknown): string {
+  if (error instanceof UserError) return error.message;
+  const { syscall, path } = (error ?? {}) as NodeJS.ErrnoException;
+  const cause = messageOf(error).split("\n")[0];
+  if (syscall) return `${cause}. ${systemRemedy(path)}.`;
+  return `Stopped by an unexpected error: ${cause}. Check any input that was edited by hand. If it is sound, this is a bug: report it with the stack trace that AKS_PLATFORM_DEBUG=1 prints.`;
+}
+
+/** Whoever asked for JSON or Markdown gets a refusal in that form too. */
+export function reportFailure(error: unknown, options: OutputOptions): void {
+  const message = explanation(error);
+  console.error(process.env.AKS_PLATFORM_DEBUG ? error : message);
+  process.exitCode = 2;
+  if (!["json", "markdown"].includes(options.format ?? "")) return;
+  const findings = error instanceof StackFileError ? problemFindings(error.problems) : [];
+  const summary = findings.length > 0 ? "The stack file is not valid." : message;
+  print(result({ verdict: "unknown", summary, findings }), options);
+}
