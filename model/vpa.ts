@@ -1,12 +1,12 @@
 // What a VPA may do in a namespace.
 import { allocatable, type Resources } from "./allocatable.ts";
+import { AKS_NAMESPACES } from "./exemptions.ts";
 import type { KubeObject, Labels } from "./kubernetes.ts";
 import { allowedPools, entryFor } from "./namespaces.ts";
 import type { Pool } from "./pool.ts";
 import { MIB, parseMillicores, parseUnits } from "./quantity.ts";
 import type { UpdateMode } from "./schema/vpa.ts";
 import { poolsLabelled, type Stack, type VpaSettings, withoutReplacedPools } from "./stack.ts";
-import { AKS_NAMESPACES } from "./exemptions.ts";
 import { LABEL } from "./well-known.ts";
 
 export type Tier = keyof VpaSettings["tiers"];

@@ -1,5 +1,5 @@
 // Reading a VPA in CEL. `vpa` is `object`, `oldObject`, or an item of a lookup.
-import { EVICTING, MODE_RANK } from "../../model/vpa.ts";
+import { DEFAULT_MODE, EVICTING, MODE_RANK } from "../../model/vpa.ts";
 import { MODE_BEFORE_ROLLBACK, NO_MODE } from "../../model/vpa-control.ts";
 import { type Cel, literal } from "../cel.ts";
 import { resourceRule } from "../policy.ts";
@@ -28,5 +28,5 @@ export const changes = (field: (vpa: Cel) => Cel): Cel => `(${IS_NEW} || ${field
 
 export const RAISES_MODE = `(!(${IS_NEW}) && ${rankOf(modeOf("object"))} > ${rankOf(modeOf("oldObject"))})`;
 
-/** `vpa resume` giving a VPA the mode that it had before a rollback. */
-export const RESTORES_MODE = `(!(${IS_NEW}) && ${rolledBackMode("oldObject")} == ${recordedMode("object")})`;
+/** `vpa resume` giving a VPA the mode that it had before a rollback, or VPA's default if it had none. */
+export const RESTORES_MODE = `(!(${IS_NEW}) && ${recordedMode("object")} == (${rolledBackMode("oldObject")} == ${literal(NO_MODE)} ? ${literal(DEFAULT_MODE)} : ${rolledBackMode("oldObject")}))`;

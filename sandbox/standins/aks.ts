@@ -6,7 +6,7 @@ import { DEPLOYER_ID } from "../credentials.ts";
 import { AKS_ADDONS } from "./aks-addons.ts";
 import * as rules from "./azure-rules.ts";
 import { editAzureState, readAzureState, type StoredCluster } from "./azure-state.ts";
-import { BROUGHT_BY, installCrds } from "./crds.ts";
+import { BROUGHT_BY, installCrds, installVpaCrd } from "./crds.ts";
 import { removeNodes, startingCount, syncNodes } from "./simulated-nodes.ts";
 
 /** What Azure fills in, and an import then stores as inputs. */
@@ -102,9 +102,10 @@ export class Aks {
       for (const addon of before ? [] : AKS_ADDONS) await this.#client.apply(addon, { fieldManager: "sandbox-aks" });
       await installCrds(this.#client, [
         ...(nap ? BROUGHT_BY.nap : []),
-        ...(sent.workloadAutoScalerProfile?.verticalPodAutoscaler?.enabled ? BROUGHT_BY.vpa : []),
         ...(sent.azureMonitorProfile?.metrics?.enabled ? BROUGHT_BY.azureMetrics : []),
       ]);
+      if (sent.workloadAutoScalerProfile?.verticalPodAutoscaler?.enabled)
+        await installVpaCrd(this.#client, sent.kubernetesVersion);
       editAzureState(this.#dir, (state) => Object.assign(state, { cluster }));
     });
   }

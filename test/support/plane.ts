@@ -19,7 +19,7 @@ async function installRealCrds(client) {
       apiVersion: `${spec.group}/${spec.versions.find((version) => version.served).name}`,
       kind: spec.names.kind,
     };
-    await waitFor(metadata.name, () => unless([404, 429], client.list(served)));
+    await waitFor(metadata.name, () => unless([404, 429], client.withoutRetries().list(served)));
   }
 }
 

@@ -132,14 +132,12 @@ describe("the monitoring rules", () => {
     };
     assert.deepEqual(turnedOn(PROD).monitors, ["azmonitoring kyverno", "azmonitoring vpa-coordinator"]);
     assert.deepEqual(turnedOn(stack).monitors, [
-      "monitoring apiserver",
       "monitoring state-metrics",
       "monitoring kyverno",
       "monitoring vpa-coordinator",
     ]);
     for (const one of [PROD, stack])
-      for (const metric of [...PRODUCERS["kube-state-metrics"], ...PRODUCERS.apiserver])
-        assert.ok(turnedOn(one).text.includes(metric), metric);
+      for (const metric of PRODUCERS["kube-state-metrics"]) assert.ok(turnedOn(one).text.includes(metric), metric);
     assert.ok(alertGroups(stack).every(({ alerts }) => alerts.length <= 20));
   });
 

@@ -3,7 +3,9 @@ import { Metrics } from "../../coordinator/metrics.ts";
 import { Recommendations } from "../../coordinator/recommendations.ts";
 import { dryRun } from "../../kube/dry-run.ts";
 import { waitFor } from "../../kube/wait.ts";
+import { resume, turnOff } from "../../operations/vpa/emergency.ts";
 import { vpaDefaults } from "../../policies/vpa/defaults.ts";
+import { vpaTierLimits } from "../../policies/vpa/tier-limits.ts";
 import { ControlPlane } from "../../sandbox/control-plane.ts";
 import { scratchFolder } from "../../sandbox/process.ts";
 import { installVpaCrd } from "../../sandbox/standins/crds.ts";
@@ -62,6 +64,22 @@ describe("AKS's VPA add-on", () => {
   it("refuses an updatePolicy with no mode", async () => {
     await upgradeTo("1.34", true);
     assert.match((await inDev({ minReplicas: 2 })).refusal, /updateMode: Required value/);
+  });
+
+  it("takes back a VPA that had no mode before a rollback, though its tier allows less", async () => {
+    await upgradeTo("1.34", true);
+    const stack = stackOn("1.34");
+    // Older than the policies, which would have given it a mode.
+    const older = await client.create(vpa("older", { namespace: "default" }));
+    try {
+      await withPolicies(client, [vpaDefaults(stack, stack.vpa), vpaTierLimits(stack, stack.vpa)], async () => {
+        assert.equal((await turnOff(client)).data.changed, 1);
+        assert.deepEqual((await resume(client)).findings, []);
+      });
+      assert.equal((await client.get(older)).spec.updatePolicy.updateMode, "Recreate");
+    } finally {
+      await client.delete(older);
+    }
   });
 
   it("keeps VPAs of its own, which are no part of the rollout's metrics", async () => {

@@ -61,6 +61,7 @@ describe("the example stack with NAP pools", () => {
       ...KIND.event,
       metadata: { name: "blocked", namespace: "default" },
       reason: "DisruptionBlocked",
+      message: "Pdb prevents pod evictions (PodDisruptionBudget=[shop/web])",
       involvedObject,
     });
     await waitFor("the blocked node", async () => (await metric(sandbox, "vpa_nap_consolidation_blocked_nodes")) === 1);
