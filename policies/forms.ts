@@ -32,7 +32,8 @@ function commonSpec(policy: Policy, firstVariables: Record<string, Cel> = {}): o
     matchConstraints: {
       matchPolicy: "Equivalent",
       namespaceSelector: policy.namespaceSelector ?? {},
-      objectSelector: {},
+      // Kyverno lists a generator's existing triggers with this selector, and writes an empty one as "<none>".
+      ...(policy.type !== "generation" && { objectSelector: {} }),
       resourceRules: policy.resources.map((rule) => ({ ...rule, scope: "*" })),
     },
     ...named("matchConditions", policy.conditions),

@@ -88,6 +88,11 @@ describe("the policies' forms", () => {
     assert.deepEqual(scans, Array(3).fill({ enabled: false }));
   });
 
+  it("give a generator no empty object selector, with which Kyverno finds no existing workload", () => {
+    const generators = KYVERNO.filter(({ kind }) => kind === "GeneratingPolicy");
+    assert.deepEqual(generators.map(({ spec }) => spec.matchConstraints.objectSelector), Array(3).fill(undefined));
+  });
+
   it("generate from the workload itself, with no synchronisation (Kyverno pitfalls 11 and 12)", () => {
     const generators = KYVERNO.filter(({ kind }) => kind === "GeneratingPolicy");
     assert.deepEqual(
