@@ -1,13 +1,13 @@
 import type { KubeClient } from "../kube/client.ts";
-import type { Pod } from "../model/kubernetes.ts";
-import { parseStack } from "../model/parse-stack.ts";
+import { ensureNamespace, installPolicies } from "../local/admission.ts";
+import { ControlPlane } from "../local/control-plane.ts";
+import { packageFile } from "../local/package-files.ts";
+import { scratchFolder } from "../local/process.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
+import { parseStack } from "../model/stack/parse-stack.ts";
 import { loadStackFile } from "../operations/stack-file.ts";
 import { policyManifests } from "../policies/forms.ts";
 import { schedulingPolicies } from "../policies/scheduling/index.ts";
-import { ensureNamespace, installPolicies } from "../sandbox/admission.ts";
-import { ControlPlane } from "../sandbox/control-plane.ts";
-import { packageFile } from "../sandbox/package-files.ts";
-import { scratchFolder } from "../sandbox/process.ts";
 import { type Figure, interleaved, timeRatio } from "./measure.ts";
 
 /** A Deployment's pod in a spot namespace, so that it gets a selector, a toleration and both constraints. */

@@ -1,7 +1,7 @@
 // A synthetic cluster for the benchmarks.
-import { aksNode } from "../model/aks-node.ts";
-import type { Node, Pod } from "../model/kubernetes.ts";
-import { findVmSize } from "../model/vm-sizes.ts";
+import { aksNode } from "../model/azure/aks-node.ts";
+import { findVmSize } from "../model/azure/vm-sizes.ts";
+import type { Node, Pod } from "../model/kubernetes/objects.ts";
 import { DEFAULT_POOL_LABEL } from "../model/well-known.ts";
 
 const PODS_PER_NODE = 50;

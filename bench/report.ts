@@ -2,11 +2,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { type Dump, readObjects } from "../kube/dump.ts";
-import { Snapshot } from "../model/snapshot.ts";
+import { moduleFile, NODE_FLAGS } from "../local/package-files.ts";
+import { scratchFolder } from "../local/process.ts";
+import { Snapshot } from "../model/kubernetes/snapshot.ts";
 import { ClusterView } from "../operations/cluster-view.ts";
 import { report } from "../operations/report/report.ts";
-import { moduleFile, NODE_FLAGS } from "../sandbox/package-files.ts";
-import { scratchFolder } from "../sandbox/process.ts";
 import { syntheticCluster } from "./cluster.ts";
 import { type Figure, interleaved, median, timeRatio } from "./measure.ts";
 

@@ -1,9 +1,9 @@
 // What the command line says when a command throws.
 import { resolve } from "node:path";
 import { messageOf, UserError } from "../model/errors.ts";
-import { StackFileError } from "../model/problems.ts";
+import { StackFileError } from "../model/stack/problems.ts";
 import { result } from "../operations/result.ts";
-import { problemFindings } from "../operations/validate.ts";
+import { problemFindings } from "../operations/validate/validate.ts";
 import { type OutputOptions, print } from "./output.ts";
 
 /** The variables that choose a folder for us. */

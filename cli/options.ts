@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ClusterChoice } from "../kube/kubeconfig.ts";
+import { packageFile } from "../local/package-files.ts";
 import type { StackFile } from "../operations/stack-file.ts";
-import { packageFile } from "../sandbox/package-files.ts";
 import type { OutputOptions } from "./output.ts";
 
 export interface CommonOptions extends OutputOptions, ClusterChoice {

@@ -1,8 +1,8 @@
 import { createInterface } from "node:readline/promises";
 import { UserError } from "../model/errors.ts";
 import type { Confirm, Progress, Result } from "../operations/result.ts";
-import { asMarkdown } from "./markdown-format.ts";
-import { asText } from "./text-format.ts";
+import { asMarkdown } from "./formats/markdown.ts";
+import { asText } from "./formats/table.ts";
 
 export interface OutputOptions {
   format?: string;

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
+import { packageFile } from "../local/package-files.ts";
 import { nearest } from "../model/text.ts";
 import { PROJECT } from "../model/well-known.ts";
-import { packageFile } from "../sandbox/package-files.ts";
 import { addCapacityCommands } from "./commands/capacity.ts";
 import { addChangeCommands } from "./commands/changes.ts";
 import { addSandboxCommands } from "./commands/sandbox.ts";

@@ -1,10 +1,10 @@
 // Decides, as data, what each agent pool's resource looks like in this run.
 import type { AgentPoolArgs } from "@pulumi/azure-native/containerservice/index.js";
 import * as pulumi from "@pulumi/pulumi";
-import { type AgentPoolProperties, agentPoolProperties, type LivePool, TAG } from "../model/agent-pool.ts";
-import type { Pool } from "../model/pool.ts";
-import type { Stack } from "../model/stack.ts";
-import { equivalentProperties } from "../model/unsafe-changes.ts";
+import { type AgentPoolProperties, agentPoolProperties, type LivePool, TAG } from "../model/azure/agent-pool.ts";
+import type { Pool } from "../model/stack/pool.ts";
+import type { Stack } from "../model/stack/stack.ts";
+import { equivalentProperties } from "../model/stack/unsafe-changes.ts";
 import type { LiveCluster } from "./live-cluster.ts";
 import { isShownBy, without } from "./live-match.ts";
 import { type Transform, transformed } from "./transform.ts";

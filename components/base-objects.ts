@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { ownerOf, type Stack } from "../model/stack.ts";
+import { devicePlugin } from "../manifests/device-plugin.ts";
+import { ownerOf, type Stack } from "../model/stack/stack.ts";
 import { STACK_IDENTITY, STACK_NAMESPACE } from "../model/well-known.ts";
-import { devicePlugin } from "../policies/device-plugin.ts";
 import { ManifestSet, type ManifestSetArgs } from "./manifests.ts";
 
 export interface BaseObjectsArgs extends ManifestSetArgs {

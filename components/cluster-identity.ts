@@ -2,8 +2,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { RandomString, type RandomStringArgs } from "@pulumi/random";
 import type { Finding } from "../model/findings.ts";
-import type { Stack } from "../model/stack.ts";
-import { clusterReplacement } from "../model/unsafe-changes.ts";
+import type { Stack } from "../model/stack/stack.ts";
+import { clusterReplacement } from "../model/stack/unsafe-changes.ts";
 import { reimportedPools } from "./agent-pool-plans.ts";
 import { refuse } from "./gate.ts";
 import type { LiveCluster } from "./live-cluster.ts";

@@ -1,8 +1,8 @@
 // The arguments of the ManagedCluster, for a cluster that the stack creates and for one that it adopts.
 import type { ManagedClusterArgs } from "@pulumi/azure-native/containerservice/index.js";
-import { retryTag, withoutOwnTags } from "../model/agent-pool.ts";
-import { nthAddress } from "../model/cidr.ts";
-import { napPools, type Stack } from "../model/stack.ts";
+import { retryTag, withoutOwnTags } from "../model/azure/agent-pool.ts";
+import { nthAddress } from "../model/azure/cidr.ts";
+import { napPools, type Stack } from "../model/stack/stack.ts";
 import { versionToSend } from "../model/version.ts";
 import type { LiveCluster } from "./live-cluster.ts";
 import { isShownBy, without } from "./live-match.ts";

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import { PrivateKey, type PrivateKeyArgs, SelfSignedCert, type SelfSignedCertArgs } from "@pulumi/tls";
+import * as objects from "../manifests/coordinator.ts";
 import { UserError } from "../model/errors.ts";
-import type { Stack } from "../model/stack.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { policyManifests } from "../policies/forms.ts";
 import { SWITCH_ANCHOR } from "../policies/vpa/breaker.ts";
-import * as objects from "../policies/vpa/coordinator-objects.ts";
 import { coordinatorBundle } from "./coordinator-bundle.ts";
 import { ManifestSet, type ManifestTransform } from "./manifests.ts";
 import { type Transform, transformed } from "./transform.ts";

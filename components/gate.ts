@@ -2,19 +2,19 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { connectWithKubeconfig } from "../kube/kubeconfig.ts";
 import { nodesOfAgentPool, workloadPodsOn } from "../kube/pool-pods.ts";
-import { type LivePool, TAG } from "../model/agent-pool.ts";
+import { type LivePool, TAG } from "../model/azure/agent-pool.ts";
 import { unique } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Finding } from "../model/findings.ts";
-import type { KubeObject } from "../model/kubernetes.ts";
-import { napPools, ownerOf, type Stack } from "../model/stack.ts";
+import type { KubeObject } from "../model/kubernetes/objects.ts";
+import { napPools, ownerOf, type Stack } from "../model/stack/stack.ts";
 import {
   clusterReplacement,
   refusalText,
   stillRuns,
   undrainedDeletion,
   unsafePoolChanges,
-} from "../model/unsafe-changes.ts";
+} from "../model/stack/unsafe-changes.ts";
 import { minorOf } from "../model/version.ts";
 import { LABEL, PROJECT } from "../model/well-known.ts";
 import { agentPoolPlans, type PoolTransform, plainProperties } from "./agent-pool-plans.ts";

@@ -1,8 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import type { Stack } from "../model/stack.ts";
+import { kyvernoValues } from "../manifests/kyverno-values.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { KYVERNO_NAMESPACE } from "../model/well-known.ts";
-import { kyvernoValues } from "../policies/kyverno-values.ts";
 import { ManifestSet, type ManifestTransform } from "./manifests.ts";
 import { type Transform, transformed } from "./transform.ts";
 

@@ -5,9 +5,9 @@ import {
   listManagedClusterUserCredentials,
 } from "@pulumi/azure-native/containerservice/index.js";
 import type * as pulumi from "@pulumi/pulumi";
-import { clusterId, type LivePool } from "../model/agent-pool.ts";
+import { clusterId, type LivePool } from "../model/azure/agent-pool.ts";
 import { messageOf } from "../model/errors.ts";
-import type { Stack } from "../model/stack.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { unattendedKubeconfig } from "./kubeconfig.ts";
 
 /** What Azure has now. It decides what is created inline, imported, or refused. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { type Manifest, qualifiedName } from "../model/kubernetes.ts";
+import { type Manifest, qualifiedName } from "../model/kubernetes/objects.ts";
 import { type Transform, transformed } from "./transform.ts";
 
 export type ManifestTransform = Transform<Manifest>;

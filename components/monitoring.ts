@@ -1,10 +1,10 @@
 import { PrometheusRuleGroup, type PrometheusRuleGroupArgs } from "@pulumi/azure-native/alertsmanagement/index.js";
 import * as monitor from "@pulumi/azure-native/monitor/index.js";
 import type * as pulumi from "@pulumi/pulumi";
+import { alertGroups, annotationsOf } from "../manifests/monitoring/alerts.ts";
+import { monitoringObjects } from "../manifests/monitoring/objects.ts";
 import { UserError } from "../model/errors.ts";
-import type { Stack } from "../model/stack.ts";
-import { alertGroups, annotationsOf } from "../policies/monitoring/alerts.ts";
-import { monitoringObjects } from "../policies/monitoring/objects.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { ManifestSet, type ManifestTransform } from "./manifests.ts";
 import { type Transform, transformed } from "./transform.ts";
 

@@ -1,7 +1,7 @@
 import { AgentPool } from "@pulumi/azure-native/containerservice/index.js";
 import * as pulumi from "@pulumi/pulumi";
-import { napPools, type Stack } from "../model/stack.ts";
-import { napObjects } from "../policies/nap.ts";
+import { napObjects } from "../manifests/nap.ts";
+import { napPools, type Stack } from "../model/stack/stack.ts";
 import { agentPoolPlans, type PoolTransform } from "./agent-pool-plans.ts";
 import type { Cluster } from "./cluster.ts";
 import type { LiveCluster } from "./live-cluster.ts";

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { platformLabel, poolsLabelled, type Stack } from "../model/stack.ts";
+import { platformLabel, poolsLabelled, type Stack } from "../model/stack/stack.ts";
 import { stackPolicies } from "../policies/index.ts";
 import { BaseObjects, type BaseObjectsArgs } from "./base-objects.ts";
 import { Cluster, type ClusterArgs } from "./cluster.ts";

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Manifest } from "../model/kubernetes.ts";
+import type { Manifest } from "../model/kubernetes/objects.ts";
 import { KYVERNO_API, policyManifests } from "../policies/forms.ts";
 import type { Policy } from "../policies/policy.ts";
 import { ManifestSet, type ManifestSetArgs } from "./manifests.ts";

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { parseStack } from "../model/parse-stack.ts";
-import { formatProblem } from "../model/problems.ts";
-import type { Stack } from "../model/stack.ts";
+import { parseStack } from "../model/stack/parse-stack.ts";
+import { formatProblem } from "../model/stack/problems.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { asRunError } from "./user-errors.ts";
 
 /** Builds the model from the current stack's config, and logs its warnings. */

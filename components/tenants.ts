@@ -1,6 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { createdLabels } from "../model/namespaces.ts";
-import type { Stack } from "../model/stack.ts";
+import { createdLabels } from "../model/stack/namespaces.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { ManifestSet, type ManifestSetArgs } from "./manifests.ts";
 
 export interface TenantsArgs extends ManifestSetArgs {

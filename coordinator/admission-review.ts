@@ -1,7 +1,7 @@
 import type { IncomingMessage, RequestListener } from "node:http";
 import { isRecord } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
-import type { Pod } from "../model/kubernetes.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
 
 /** Room for a resize, which carries the pod twice, at the largest size that etcd stores. */
 const MAX_BYTES = 4 * 2 ** 20;

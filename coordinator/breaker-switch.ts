@@ -1,9 +1,9 @@
 import { KIND, ref } from "../kube/paths.ts";
 import { unless } from "../kube/transport.ts";
 import { SWITCHES_REF } from "../kube/vpa-refs.ts";
-import type { CoordinatorState } from "../model/coordinator-state.ts";
-import type { ConfigMap } from "../model/kubernetes.ts";
-import { BREAKER_CLOSED, isBreakerOpen, SWITCH } from "../model/vpa-control.ts";
+import type { ConfigMap } from "../model/kubernetes/objects.ts";
+import { BREAKER_CLOSED, isBreakerOpen, SWITCH } from "../model/vpa/control.ts";
+import type { CoordinatorState } from "../model/vpa/coordinator-state.ts";
 import { isConflict, mayClose, tripReason, withBreaker } from "./breaker.ts";
 import type { Context } from "./context.ts";
 

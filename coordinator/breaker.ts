@@ -1,6 +1,7 @@
 // Conflicts, and when the breaker opens and closes. Pure.
-import type { Action, CoordinatorState } from "../model/coordinator-state.ts";
-import type { CoordinatorSettings } from "../model/vpa-control.ts";
+
+import type { CoordinatorSettings } from "../model/vpa/control.ts";
+import type { Action, CoordinatorState } from "../model/vpa/coordinator-state.ts";
 import { MINUTE } from "./time.ts";
 
 type Settings = CoordinatorSettings["breaker"];

@@ -1,9 +1,9 @@
 import { KIND } from "../kube/paths.ts";
 import { unless } from "../kube/transport.ts";
 import { Mirror } from "../kube/watch.ts";
-import type { DisruptionBudget, Pod } from "../model/kubernetes.ts";
-import { selects } from "../model/selectors.ts";
-import { GENERATED_LABEL } from "../model/vpa-control.ts";
+import type { DisruptionBudget, Pod } from "../model/kubernetes/objects.ts";
+import { selects } from "../model/kubernetes/selectors.ts";
+import { GENERATED_LABEL } from "../model/vpa/control.ts";
 import type { Context } from "./context.ts";
 
 const isGenerated = ({ metadata }: DisruptionBudget): boolean => metadata.labels?.[GENERATED_LABEL] === "true";

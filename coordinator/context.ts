@@ -1,5 +1,5 @@
 import type { KubeClient } from "../kube/client.ts";
-import type { CoordinatorSettings } from "../model/vpa-control.ts";
+import type { CoordinatorSettings } from "../model/vpa/control.ts";
 import type { Events } from "./events.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Store } from "./store.ts";

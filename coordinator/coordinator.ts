@@ -2,7 +2,7 @@ import type { RequestListener } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeClient } from "../kube/client.ts";
 import { messageOf } from "../model/errors.ts";
-import type { CoordinatorSettings } from "../model/vpa-control.ts";
+import type { CoordinatorSettings } from "../model/vpa/control.ts";
 import { reviewHandler } from "./admission-review.ts";
 import { withNodes } from "./breaker.ts";
 import { BreakerSwitch } from "./breaker-switch.ts";

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { KubeClient } from "../kube/client.ts";
 import { KIND, type Ref } from "../kube/paths.ts";
 import { unless } from "../kube/transport.ts";
-import type { Manifest } from "../model/kubernetes.ts";
-import { COORDINATOR } from "../model/vpa-control.ts";
+import type { Manifest } from "../model/kubernetes/objects.ts";
+import { COORDINATOR } from "../model/vpa/control.ts";
 import { type Clock, MINUTE } from "./time.ts";
 
 const MOST_QUEUED = 1000;

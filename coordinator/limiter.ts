@@ -1,7 +1,8 @@
 // Whether one eviction or resize may go ahead. Pure.
-import type { Action, CoordinatorState } from "../model/coordinator-state.ts";
-import { RESOURCES } from "../model/usage.ts";
-import type { CoordinatorSettings } from "../model/vpa-control.ts";
+
+import { RESOURCES } from "../model/kubernetes/usage.ts";
+import type { CoordinatorSettings } from "../model/vpa/control.ts";
+import type { Action, CoordinatorState } from "../model/vpa/coordinator-state.ts";
 import { tripReason } from "./breaker.ts";
 import { HOUR, MINUTE } from "./time.ts";
 

@@ -4,7 +4,7 @@ import { createServer as createHttpsServer } from "node:https";
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
 import { connectWithToken } from "../kube/connect.ts";
-import type { CoordinatorSettings } from "../model/vpa-control.ts";
+import type { CoordinatorSettings } from "../model/vpa/control.ts";
 import { startCoordinator } from "./coordinator.ts";
 
 function variable(name: string, fallback?: string): string {

@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from "prom-client";
-import { COORDINATOR_METRIC as NAME } from "../model/vpa-control.ts";
+import { COORDINATOR_METRIC as NAME } from "../model/vpa/control.ts";
 
 export class Metrics {
   readonly registry = new Registry();

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { KIND, ref } from "../kube/paths.ts";
-import type { Action } from "../model/coordinator-state.ts";
-import type { Pod } from "../model/kubernetes.ts";
-import { isTerminating, podRequests, workloadKey, workloadOf } from "../model/pods.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
+import { isTerminating, podRequests, workloadKey, workloadOf } from "../model/kubernetes/pods.ts";
+import type { Action } from "../model/vpa/coordinator-state.ts";
 import type { AdmissionRequest, Denial } from "./admission-review.ts";
 import type { Context } from "./context.ts";
 import { type Refusal, refusalOf, withAction } from "./limiter.ts";

@@ -1,11 +1,11 @@
 import { KIND, ref } from "../kube/paths.ts";
 import { Mirror } from "../kube/watch.ts";
-import type { Resources } from "../model/allocatable.ts";
+import type { Resources } from "../model/azure/allocatable.ts";
 import { groupBy, sum } from "../model/collections.ts";
-import type { Pod } from "../model/kubernetes.ts";
-import { containerRequest, podRequests, workloadKey, workloadOf } from "../model/pods.ts";
-import { RESOURCES } from "../model/usage.ts";
-import { isKeptByAks, modeOfVpa, type Vpa } from "../model/vpa.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
+import { containerRequest, podRequests, workloadKey, workloadOf } from "../model/kubernetes/pods.ts";
+import { RESOURCES } from "../model/kubernetes/usage.ts";
+import { isKeptByAks, modeOfVpa, type Vpa } from "../model/vpa/vpa.ts";
 import type { Context } from "./context.ts";
 import { nextSwing, type Swing } from "./oscillation.ts";
 

@@ -1,8 +1,8 @@
 import type { KubeClient } from "../kube/client.ts";
 import { hasStatus } from "../kube/transport.ts";
 import { STATE_REF } from "../kube/vpa-refs.ts";
-import { type CoordinatorState, readCoordinatorState, STATE_KEY } from "../model/coordinator-state.ts";
-import type { ConfigMap } from "../model/kubernetes.ts";
+import type { ConfigMap } from "../model/kubernetes/objects.ts";
+import { type CoordinatorState, readCoordinatorState, STATE_KEY } from "../model/vpa/coordinator-state.ts";
 
 /** The coordinator's state, in a ConfigMap. A change counts only once it is stored. */
 export class Store {

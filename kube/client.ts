@@ -1,4 +1,4 @@
-import type { KubeObject } from "../model/kubernetes.ts";
+import type { KubeObject } from "../model/kubernetes/objects.ts";
 import { collectionPath, type Kind, objectPath, type Ref } from "./paths.ts";
 import { type Call, type Connection, notKubernetes, open, type Query, readJson, unless } from "./transport.ts";
 

@@ -1,4 +1,4 @@
-import type { KubeObject } from "../model/kubernetes.ts";
+import type { KubeObject } from "../model/kubernetes/objects.ts";
 import type { KubeClient } from "./client.ts";
 import { collectionPath } from "./paths.ts";
 import { hasStatus, open, readJson } from "./transport.ts";

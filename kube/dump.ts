@@ -1,8 +1,8 @@
 import { isRecord } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
-import type { KubeObject } from "../model/kubernetes.ts";
-import { isSnapshotKind, SNAPSHOT_KINDS, Snapshot, type SnapshotKind } from "../model/snapshot.ts";
-import { podOf } from "../model/templates.ts";
+import type { KubeObject } from "../model/kubernetes/objects.ts";
+import { isSnapshotKind, SNAPSHOT_KINDS, Snapshot, type SnapshotKind } from "../model/kubernetes/snapshot.ts";
+import { podOf } from "../model/kubernetes/templates.ts";
 import type { KubeClient } from "./client.ts";
 import { nameOfSource, readDocuments } from "./documents.ts";
 import { malformedField } from "./object-shape.ts";

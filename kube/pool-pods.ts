@@ -1,5 +1,5 @@
-import type { Node, Pod } from "../model/kubernetes.ts";
-import { isMovable } from "../model/pods.ts";
+import type { Node, Pod } from "../model/kubernetes/objects.ts";
+import { isMovable } from "../model/kubernetes/pods.ts";
 import { LABEL } from "../model/well-known.ts";
 import type { KubeClient } from "./client.ts";
 import { KIND } from "./paths.ts";

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type KubeObject, qualifiedName } from "../model/kubernetes.ts";
+import { type KubeObject, qualifiedName } from "../model/kubernetes/objects.ts";
 import type { KubeClient, Scope } from "./client.ts";
 import { collectionPath, type Kind } from "./paths.ts";
 import { open } from "./transport.ts";

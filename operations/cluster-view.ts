@@ -1,11 +1,11 @@
+import { poolLabelOf, poolNameOf } from "../model/azure/node-pool.ts";
 import { groupBy, sortBy } from "../model/collections.ts";
-import type { Node, Pod } from "../model/kubernetes.ts";
-import { poolLabelOf, poolNameOf } from "../model/node-pool.ts";
-import type { Pool } from "../model/pool.ts";
-import { namingKeys } from "../model/pool-keys.ts";
-import { asksFor } from "../model/selectors.ts";
-import type { Snapshot } from "../model/snapshot.ts";
-import type { Stack } from "../model/stack.ts";
+import type { Node, Pod } from "../model/kubernetes/objects.ts";
+import { asksFor } from "../model/kubernetes/selectors.ts";
+import type { Snapshot } from "../model/kubernetes/snapshot.ts";
+import type { Pool } from "../model/stack/pool.ts";
+import { namingKeys } from "../model/stack/pool-keys.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { DEFAULT_POOL_LABEL, LABEL } from "../model/well-known.ts";
 
 /** A snapshot read in the light of a stack file, if there is one. */

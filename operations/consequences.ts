@@ -1,12 +1,13 @@
 // What becomes of a cluster's pods when its nodes change. `plan` and `retire` share it.
+
+import { poolNameOf } from "../model/azure/node-pool.ts";
 import { groupBy } from "../model/collections.ts";
-import { daemonSetPods, type Host, hostName, newHost, resized, zoneOf } from "../model/hosts.ts";
-import type { Pod } from "../model/kubernetes.ts";
-import { poolNameOf } from "../model/node-pool.ts";
-import { isMovable, needsPlace } from "../model/pods.ts";
-import type { PoolLayout } from "../model/pool.ts";
-import type { Snapshot } from "../model/snapshot.ts";
-import type { Rehearsal } from "../sandbox/rehearsal.ts";
+import { daemonSetPods, type Host, hostName, newHost, resized, zoneOf } from "../model/kubernetes/hosts.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
+import { isMovable, needsPlace } from "../model/kubernetes/pods.ts";
+import type { Snapshot } from "../model/kubernetes/snapshot.ts";
+import type { PoolLayout } from "../model/stack/pool.ts";
+import type { Rehearsal } from "../rehearsal/rehearsal.ts";
 
 export interface World {
   hosts: Host[];

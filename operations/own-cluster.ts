@@ -2,8 +2,8 @@ import type { KubeClient } from "../kube/client.ts";
 import { type ClusterChoice, connectToCluster } from "../kube/kubeconfig.ts";
 import { KIND, ref } from "../kube/paths.ts";
 import { UserError } from "../model/errors.ts";
-import type { ConfigMap } from "../model/kubernetes.ts";
-import { ownerOf, type Stack } from "../model/stack.ts";
+import type { ConfigMap } from "../model/kubernetes/objects.ts";
+import { ownerOf, type Stack } from "../model/stack/stack.ts";
 import { STACK_IDENTITY } from "../model/well-known.ts";
 
 /** Connects to the kubeconfig's cluster, and refuses to go on unless it is this stack's. */

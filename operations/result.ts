@@ -1,6 +1,6 @@
 import { sortBy } from "../model/collections.ts";
 import type { Finding, Severity } from "../model/findings.ts";
-import type { KubeObject } from "../model/kubernetes.ts";
+import type { KubeObject } from "../model/kubernetes/objects.ts";
 
 export type Verdict = "pass" | "fail" | "unknown";
 

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { messageOf, UserError } from "../model/errors.ts";
-import { type ParsedStack, parseStack } from "../model/parse-stack.ts";
-import { readStackYaml } from "../model/stack-yaml.ts";
+import { type ParsedStack, parseStack } from "../model/stack/parse-stack.ts";
+import { readStackYaml } from "../model/stack/stack-yaml.ts";
 import { decodeText } from "../model/text.ts";
 
 export interface StackFile extends ParsedStack {

@@ -1,4 +1,4 @@
-import type { Manifest, Metadata } from "../model/kubernetes.ts";
+import type { Manifest, Metadata } from "../model/kubernetes/objects.ts";
 import { hasNativeMutation, hasNativeValidation } from "../model/version.ts";
 import { LABEL, PROJECT } from "../model/well-known.ts";
 import { type Cel, literal, tidy } from "./cel.ts";

@@ -1,4 +1,4 @@
-import type { Stack } from "../model/stack.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import type { Policy } from "./policy.ts";
 import { schedulingPolicies } from "./scheduling/index.ts";
 import { vpaPolicies } from "./vpa/index.ts";

@@ -1,6 +1,6 @@
-// The CEL twin of model/namespaces.ts.
-import { homePools, NAMESPACE_LABEL, poolsByWorkloadType } from "../model/namespaces.ts";
-import type { Stack } from "../model/stack.ts";
+// The CEL twin of model/stack/namespaces.ts.
+import { homePools, NAMESPACE_LABEL, poolsByWorkloadType } from "../model/stack/namespaces.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { LABEL } from "../model/well-known.ts";
 import { type Cel, firstOf, labelOf, literal } from "./cel.ts";
 import { byNamespace } from "./namespace-table.ts";

@@ -1,5 +1,5 @@
 import { groupBy, unique } from "../model/collections.ts";
-import type { NamespaceEntry, Stack } from "../model/stack.ts";
+import type { NamespaceEntry, Stack } from "../model/stack/stack.ts";
 import { type Cel, type Constant, literal } from "./cel.ts";
 
 /** The API server fills this in before admission. Unlike `namespaceObject`, it can be read anywhere in a policy. */

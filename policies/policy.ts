@@ -1,4 +1,4 @@
-import type { LabelSelector, Labels } from "../model/kubernetes.ts";
+import type { LabelSelector, Labels } from "../model/kubernetes/objects.ts";
 import type { Cel } from "./cel.ts";
 
 export interface ResourceRule {

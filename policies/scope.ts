@@ -1,6 +1,6 @@
-import { exemptNamespaces } from "../model/exemptions.ts";
-import type { LabelSelector } from "../model/kubernetes.ts";
-import type { Stack } from "../model/stack.ts";
+import type { LabelSelector } from "../model/kubernetes/objects.ts";
+import { exemptNamespaces } from "../model/stack/exemptions.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { LABEL } from "../model/well-known.ts";
 
 type Requirement = NonNullable<LabelSelector["matchExpressions"]>[number];

@@ -4,15 +4,15 @@ import { join } from "node:path";
 import type { KubeClient } from "../kube/client.ts";
 import { KIND, objectPath, ref } from "../kube/paths.ts";
 import { Mirror } from "../kube/watch.ts";
+import type { ControlPlane } from "../local/control-plane.ts";
+import { nodeArguments } from "../local/package-files.ts";
+import type { ReservedPort } from "../local/ports.ts";
+import { type Server, startServer } from "../local/process.ts";
 import { messageOf } from "../model/errors.ts";
-import type { ConfigMap, Pod } from "../model/kubernetes.ts";
-import { isReady } from "../model/pods.ts";
-import { COORDINATOR } from "../model/vpa-control.ts";
+import type { ConfigMap, Pod } from "../model/kubernetes/objects.ts";
+import { isReady } from "../model/kubernetes/pods.ts";
+import { COORDINATOR } from "../model/vpa/control.ts";
 import { STACK_NAMESPACE } from "../model/well-known.ts";
-import type { ControlPlane } from "./control-plane.ts";
-import { nodeArguments } from "./package-files.ts";
-import type { ReservedPort } from "./ports.ts";
-import { type Server, startServer } from "./process.ts";
 
 const RESTART_MS = 1000;
 

@@ -4,8 +4,8 @@ import { KIND } from "../kube/paths.ts";
 import { unless } from "../kube/transport.ts";
 import { Mirror } from "../kube/watch.ts";
 import { messageOf } from "../model/errors.ts";
-import { type Pod, qualifiedName } from "../model/kubernetes.ts";
-import { isTerminating } from "../model/pods.ts";
+import { type Pod, qualifiedName } from "../model/kubernetes/objects.ts";
+import { isTerminating } from "../model/kubernetes/pods.ts";
 
 const RETRY_MS = 500;
 

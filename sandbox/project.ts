@@ -11,10 +11,10 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { isMap, isScalar, parse, stringify } from "yaml";
-import { parseStack } from "../model/parse-stack.ts";
-import { readStackYaml, stackDocument } from "../model/stack-yaml.ts";
+import { moduleFile, NODE_FLAGS, packageFile } from "../local/package-files.ts";
+import { parseStack } from "../model/stack/parse-stack.ts";
+import { readStackYaml, stackDocument } from "../model/stack/stack-yaml.ts";
 import { decodeText } from "../model/text.ts";
-import { moduleFile, NODE_FLAGS, packageFile } from "./package-files.ts";
 import { FILE } from "./record.ts";
 import { editAzureState } from "./standins/azure-state.ts";
 

@@ -3,12 +3,12 @@ import { writeSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import * as pulumi from "@pulumi/pulumi";
-import { agentPoolProperties } from "../model/agent-pool.ts";
+import { moduleFile } from "../local/package-files.ts";
+import { agentPoolProperties } from "../model/azure/agent-pool.ts";
 import { messageOf } from "../model/errors.ts";
-import { parseStack } from "../model/parse-stack.ts";
-import type { Stack } from "../model/stack.ts";
+import { parseStack } from "../model/stack/parse-stack.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { PROJECT } from "../model/well-known.ts";
-import { moduleFile } from "./package-files.ts";
 
 const LATER = "[known after pulumi up]";
 const resources: { type: string; name: string; inputs: unknown }[] = [];

@@ -17,13 +17,13 @@ import { execa } from "execa";
 import type { KubeClient } from "../kube/client.ts";
 import { connectWithToken } from "../kube/connect.ts";
 import { waitFor } from "../kube/wait.ts";
+import { nodeArguments } from "../local/package-files.ts";
+import { lastWords } from "../local/process.ts";
+import { toolPath } from "../local/tools.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import { withoutStackTrace } from "../model/text.ts";
-import { nodeArguments } from "./package-files.ts";
-import { lastWords } from "./process.ts";
 import { followedFile, writeProject } from "./project.ts";
 import { FILE, readRecord, type SandboxRecord } from "./record.ts";
-import { toolPath } from "./tools.ts";
 
 export interface PulumiRun {
   failed: boolean;

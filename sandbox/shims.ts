@@ -2,10 +2,10 @@
 import { randomBytes } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { nodeArguments } from "../local/package-files.ts";
+import { toolPath } from "../local/tools.ts";
 import { shellWord } from "../model/text.ts";
-import { nodeArguments } from "./package-files.ts";
 import { FILE } from "./record.ts";
-import { toolPath } from "./tools.ts";
 
 const command = (...words: string[]): string => words.map(shellWord).join(" ");
 const ownModule = (name: string): string => command(process.execPath, ...nodeArguments(name));

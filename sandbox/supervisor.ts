@@ -2,11 +2,11 @@
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { ControlPlane } from "../local/control-plane.ts";
+import { reservePort } from "../local/ports.ts";
 import { messageOf } from "../model/errors.ts";
-import { ControlPlane } from "./control-plane.ts";
 import { runCoordinatorPod } from "./coordinator-pod.ts";
 import { runKubelet } from "./kubelet.ts";
-import { reservePort } from "./ports.ts";
 import { FILE, type SandboxRecord } from "./record.ts";
 import { writeProviderShim, writeShims } from "./shims.ts";
 

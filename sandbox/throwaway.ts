@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { removeScratch, scratchFolder } from "./process.ts";
+import { removeScratch, scratchFolder } from "../local/process.ts";
 import { Sandbox } from "./sandbox.ts";
 
 /** Runs `work` on an empty sandbox that is gone afterwards. */

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { markdownTable } from "markdown-table";
 import { z } from "zod";
 import { createProgram } from "../cli/program.ts";
-import { stackFileSchema } from "../model/schema/stack-file.ts";
+import { stackFileSchema } from "../model/stack/schema/stack-file.ts";
 
 interface Described {
   description?: string;

@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { packageFile } from "../sandbox/package-files.ts";
+import { packageFile } from "../local/package-files.ts";
 import { GENERATED_PAGES, regenerated } from "./reference.ts";
 
 for (const [page, generate] of Object.entries(GENERATED_PAGES)) {

@@ -1,8 +1,8 @@
 // Commands that read a cluster or a dump.
 import { type Command, Option } from "commander";
-import type { FitOptions } from "../../operations/capacity/fit.ts";
-import type { RightsizeOptions } from "../../operations/capacity/rightsize.ts";
 import type { ClusterView } from "../../operations/cluster-view.ts";
+import type { FitOptions } from "../../operations/fit/fit.ts";
+import type { RightsizeOptions } from "../../operations/rightsize/rightsize.ts";
 import { type CommonOptions, command, optionalStack, wholeNumber } from "../options.ts";
 import { print, progress } from "../output.ts";
 
@@ -11,7 +11,7 @@ type ViewFlags = CommonOptions & { poolLabel?: string };
 async function viewOf(options: ViewFlags): Promise<ClusterView> {
   const [{ ClusterView }, { loadSnapshot }] = await Promise.all([
     import("../../operations/cluster-view.ts"),
-    import("../../operations/snapshot.ts"),
+    import("../../operations/snapshot/snapshot.ts"),
   ]);
   const file = await optionalStack(options);
   return new ClusterView(await loadSnapshot(options), file?.stack, options.poolLabel);
@@ -46,7 +46,7 @@ export function addCapacityCommands(program: Command): void {
     .option("-o, --output <file>", "where to write it, or - for stdout", "-")
     .action(async (options: CommonOptions & { output: string }) => {
       const [{ loadSnapshot, snapshotText, describeSnapshot }, { writeWhole }] = await Promise.all([
-        import("../../operations/snapshot.ts"),
+        import("../../operations/snapshot/snapshot.ts"),
         import("../../operations/files.ts"),
       ]);
       const snapshot = await loadSnapshot(options);
@@ -68,14 +68,14 @@ export function addCapacityCommands(program: Command): void {
   poolCommand(program, "fit", "ask the scheduler whether a pool's pods fit on a number of nodes")
     .option("--admit", "pass the pods through the stack's policies first")
     .action(async (options: ViewFlags & FitOptions) => {
-      const { checkFit } = await import("../../operations/capacity/fit.ts");
+      const { checkFit } = await import("../../operations/fit/fit.ts");
       print(await checkFit(await viewOf(options), options, progress), options);
     });
 
   poolCommand(program, "rightsize", "list the request cuts that would fit a pool on a number of nodes")
     .option("--margin <percent>", "how far a request stays above measured usage", wholeNumber(0, 500), 20)
     .action(async (options: ViewFlags & RightsizeOptions) => {
-      const { rightsize } = await import("../../operations/capacity/rightsize.ts");
+      const { rightsize } = await import("../../operations/rightsize/rightsize.ts");
       print(await rightsize(await viewOf(options), options, progress), options);
     });
 }

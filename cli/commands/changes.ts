@@ -18,7 +18,7 @@ async function runPlan(options: CommonOptions & { base?: string; preview?: strin
     import("../../operations/plan/plan.ts"),
     import("../../operations/plan/sandbox-preview.ts"),
     import("../../kube/dump.ts"),
-    import("../../operations/snapshot.ts"),
+    import("../../operations/snapshot/snapshot.ts"),
   ]);
   const head = await requiredStack(options);
   const base = options.base ? await loadStack(options.base) : undefined;
@@ -72,7 +72,7 @@ async function runRetire(name: string, options: RetireFlags): Promise<void> {
 
 async function runDrift(options: CommonOptions & { preview?: string }): Promise<void> {
   const [{ drift, refreshedPreview }, { connectToOwnCluster }] = await Promise.all([
-    import("../../operations/drift.ts"),
+    import("../../operations/drift/drift.ts"),
     import("../../operations/own-cluster.ts"),
   ]);
   const file = await requiredStack(options);

@@ -4,7 +4,7 @@ import { print, progress } from "../output.ts";
 
 type SandboxFlags = CommonOptions & { dir: string };
 
-const operations = () => import("../../operations/sandbox.ts");
+const operations = () => import("../../operations/sandbox/sandbox.ts");
 const withDir = (added: Command): Command => added.option("--dir <folder>", "the sandbox's folder", ".sandbox");
 
 export function addSandboxCommands(program: Command): void {
@@ -15,7 +15,7 @@ export function addSandboxCommands(program: Command): void {
     "stack",
     "output",
   ).action(async (options: CommonOptions) => {
-    const { demo } = await import("../../operations/demo.ts");
+    const { demo } = await import("../../operations/demo/demo.ts");
     print(await demo(await stackOrShipped(options), progress), options);
   });
 

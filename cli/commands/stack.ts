@@ -13,7 +13,7 @@ interface ExplainFlags extends CommonOptions {
 
 async function runExplain(options: ExplainFlags): Promise<void> {
   const [{ explain, knownNamespaces }, { readManifests }] = await Promise.all([
-    import("../../operations/explain.ts"),
+    import("../../operations/explain/explain.ts"),
     import("../../kube/dump.ts"),
   ]);
   const { stack } = await stackOrShipped(options);
@@ -50,14 +50,14 @@ async function runAdopt(
 
 export function addStackCommands(program: Command): void {
   command(program, "validate", "check a stack file", "stack", "output").action(async (options: CommonOptions) => {
-    const { validate } = await import("../../operations/validate.ts");
+    const { validate } = await import("../../operations/validate/validate.ts");
     print(validate(await requiredStack(options)), options);
   });
 
   command(program, "render", "print the stack's Kubernetes objects, or as JSON every resource", "stack")
     .addOption(new Option("--format <format>", "how to print them").choices(["yaml", "json"]).default("yaml"))
     .action(async (options: CommonOptions) => {
-      const { renderResources, kubernetesYaml } = await import("../../operations/render.ts");
+      const { renderResources, kubernetesYaml } = await import("../../operations/render/render.ts");
       const resources = await renderResources((await stackOrShipped(options)).config);
       process.stdout.write(
         options.format === "json" ? `${JSON.stringify(resources, undefined, 2)}\n` : kubernetesYaml(resources),

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { KubeClient } from "../../kube/client.ts";
 import { UserError } from "../../model/errors.ts";
-import type { Stack, VpaSettings } from "../../model/stack.ts";
+import type { Stack, VpaSettings } from "../../model/stack/stack.ts";
 import { type CommonOptions, command, pairs, requiredStack, wholeNumber } from "../options.ts";
 import { confirmer, print } from "../output.ts";
 
@@ -57,7 +57,7 @@ function figure(id: string, text: string): [string, number] {
 }
 
 async function runRolloutCheck(options: RolloutFlags): Promise<void> {
-  const { rolloutCheck } = await import("../../operations/rollout.ts");
+  const { rolloutCheck } = await import("../../operations/rollout/rollout.ts");
   const { stack, vpa } = await vpaStack(options);
   const given = { ...options.value, ...(options.costVariance !== undefined && { cost: options.costVariance }) };
   const values = Object.fromEntries(Object.entries(given).map(([id, text]) => figure(id, text)));

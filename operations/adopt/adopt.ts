@@ -8,13 +8,13 @@ import {
   isStopped,
   namesIn,
   poolIn,
-} from "../../model/azure-description.ts";
+} from "../../model/azure/azure-description.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Finding } from "../../model/findings.ts";
 import { plural } from "../../model/text.ts";
 import { DEFAULT_POOL_LABEL } from "../../model/well-known.ts";
 import { finding, type Result, result } from "../result.ts";
-import { problemFindings } from "../validate.ts";
+import { problemFindings } from "../validate/validate.ts";
 import { changesAfterImport } from "./changes.ts";
 import { configOf, draftOf, notesOn } from "./draft.ts";
 import { settle } from "./settle.ts";

@@ -1,9 +1,9 @@
 // What the first `pulumi up` after the import changes in Azure: all that it sends, compared with what is live.
-import { type AgentPoolProperties, agentPoolProperties, type LivePool } from "../../model/agent-pool.ts";
-import { type Description, fieldOf, mapIn } from "../../model/azure-description.ts";
+import { type AgentPoolProperties, agentPoolProperties, type LivePool } from "../../model/azure/agent-pool.ts";
+import { type Description, fieldOf, mapIn } from "../../model/azure/azure-description.ts";
 import { unique } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
-import type { Stack } from "../../model/stack.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { finding } from "../result.ts";
 
 /** Single settings, by the name that they are listed under. */

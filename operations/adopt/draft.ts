@@ -1,11 +1,11 @@
 // A stack file with every live value that it has a key for, valid or not.
-import { type LivePool, TAG } from "../../model/agent-pool.ts";
-import { type Description, fieldOf, isStopped, mapIn, namesIn, poolIn } from "../../model/azure-description.ts";
+import { type LivePool, TAG } from "../../model/azure/agent-pool.ts";
+import { type Description, fieldOf, isStopped, mapIn, namesIn, poolIn } from "../../model/azure/azure-description.ts";
+import { LOCATION_KEY } from "../../model/azure/regions.ts";
+import { findVmSize } from "../../model/azure/vm-sizes.ts";
 import type { Finding } from "../../model/findings.ts";
-import type { Labels } from "../../model/kubernetes.ts";
-import { LOCATION_KEY } from "../../model/regions.ts";
-import { readsAsSecret } from "../../model/schema/scalars.ts";
-import { findVmSize } from "../../model/vm-sizes.ts";
+import type { Labels } from "../../model/kubernetes/objects.ts";
+import { readsAsSecret } from "../../model/stack/schema/scalars.ts";
 import { DEFAULT_POOL_LABEL, PROJECT } from "../../model/well-known.ts";
 import { finding } from "../result.ts";
 import { type Entry, poolEntry } from "./pool-entry.ts";

@@ -1,8 +1,8 @@
 // The stack file entry that leaves a pool as it is.
-import { type LivePool, TAG } from "../../model/agent-pool.ts";
-import { type Description, fieldOf } from "../../model/azure-description.ts";
-import type { Labels } from "../../model/kubernetes.ts";
-import { NODE_TYPE, type Role } from "../../model/pool.ts";
+import { type LivePool, TAG } from "../../model/azure/agent-pool.ts";
+import { type Description, fieldOf } from "../../model/azure/azure-description.ts";
+import type { Labels } from "../../model/kubernetes/objects.ts";
+import { NODE_TYPE, type Role } from "../../model/stack/pool.ts";
 import { compareVersions, minorOf, satisfiesVersion } from "../../model/version.ts";
 import { LABEL } from "../../model/well-known.ts";
 import type { Casting } from "./roles.ts";

@@ -1,9 +1,9 @@
 // Guesses what each pool is for, and the label that workloads select it by.
-import type { LivePool } from "../../model/agent-pool.ts";
-import type { Role } from "../../model/pool.ts";
-import { labelValue } from "../../model/schema/scalars.ts";
-import { isHard, parseTaint } from "../../model/taints.ts";
-import { findVmSize } from "../../model/vm-sizes.ts";
+import type { LivePool } from "../../model/azure/agent-pool.ts";
+import { findVmSize } from "../../model/azure/vm-sizes.ts";
+import { isHard, parseTaint } from "../../model/kubernetes/taints.ts";
+import type { Role } from "../../model/stack/pool.ts";
+import { labelValue } from "../../model/stack/schema/scalars.ts";
 
 interface Guess {
   role: Role;

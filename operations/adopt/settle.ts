@@ -1,8 +1,8 @@
 // Takes out of a draft whatever a stack file cannot hold. The rules say what that is, so none is repeated here.
-import { parseStack } from "../../model/parse-stack.ts";
-import { type Problem, StackFileError } from "../../model/problems.ts";
-import type { Stack } from "../../model/stack.ts";
-import { readStackYaml } from "../../model/stack-yaml.ts";
+import { parseStack } from "../../model/stack/parse-stack.ts";
+import { type Problem, StackFileError } from "../../model/stack/problems.ts";
+import type { Stack } from "../../model/stack/stack.ts";
+import { readStackYaml } from "../../model/stack/stack-yaml.ts";
 import { configOf, type Draft } from "./draft.ts";
 import { stackText } from "./stack-text.ts";
 

@@ -1,4 +1,4 @@
-import { type AgentPoolProperties, TAG } from "../../model/agent-pool.ts";
+import { type AgentPoolProperties, TAG } from "../../model/azure/agent-pool.ts";
 import type { Finding } from "../../model/findings.ts";
 import {
   clusterReplacement,
@@ -6,7 +6,7 @@ import {
   refusalsIn,
   undrainedDeletion,
   unsafePoolChanges,
-} from "../../model/unsafe-changes.ts";
+} from "../../model/stack/unsafe-changes.ts";
 import type { Change, Preview } from "../pulumi-preview.ts";
 
 export const poolNameIn = ({ before, after, name }: Change): string =>

@@ -1,17 +1,17 @@
 // Rehearses the cluster under both files, and blames the change only for what differs.
 import { isDeepStrictEqual } from "node:util";
 import type { Admission } from "../../kube/dry-run.ts";
+import { poolLabelOf, poolNameOf } from "../../model/azure/node-pool.ts";
 import { sortBy, unique } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
-import { accepts, type Host, hostName } from "../../model/hosts.ts";
-import type { Pod } from "../../model/kubernetes.ts";
-import { poolLabelOf, poolNameOf } from "../../model/node-pool.ts";
-import { isRecreated, needsPlace } from "../../model/pods.ts";
-import type { Snapshot } from "../../model/snapshot.ts";
-import type { Stack } from "../../model/stack.ts";
-import { isTiedToNode } from "../../model/templates.ts";
-import { type Usage, usageOf } from "../../model/usage.ts";
-import { Rehearsal } from "../../sandbox/rehearsal.ts";
+import { accepts, type Host, hostName } from "../../model/kubernetes/hosts.ts";
+import type { Pod } from "../../model/kubernetes/objects.ts";
+import { isRecreated, needsPlace } from "../../model/kubernetes/pods.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import { isTiedToNode } from "../../model/kubernetes/templates.ts";
+import { type Usage, usageOf } from "../../model/kubernetes/usage.ts";
+import type { Stack } from "../../model/stack/stack.ts";
+import { Rehearsal } from "../../rehearsal/rehearsal.ts";
 import { type Consequences, consequencesOf, displacedPods } from "../consequences.ts";
 import { finding } from "../result.ts";
 import { hostsUnder, type Side } from "./sides.ts";

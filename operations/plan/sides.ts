@@ -1,12 +1,12 @@
 // The cluster's nodes under the base file and under the new one.
 import { isDeepStrictEqual } from "node:util";
-import { layoutOf } from "../../model/agent-pool.ts";
+import { layoutOf } from "../../model/azure/agent-pool.ts";
+import { poolNameOf } from "../../model/azure/node-pool.ts";
 import { groupBy } from "../../model/collections.ts";
-import { daemonSetPods, type Host, hostOf, isPassing, newHost } from "../../model/hosts.ts";
-import { poolNameOf } from "../../model/node-pool.ts";
-import type { PoolLayout } from "../../model/pool.ts";
-import type { Snapshot } from "../../model/snapshot.ts";
-import type { Stack } from "../../model/stack.ts";
+import { daemonSetPods, type Host, hostOf, isPassing, newHost } from "../../model/kubernetes/hosts.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import type { PoolLayout } from "../../model/stack/pool.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { hostsAt } from "../consequences.ts";
 import type { Preview } from "../pulumi-preview.ts";
 import { poolNameIn } from "./diff-findings.ts";

@@ -1,7 +1,14 @@
-import type { Resources } from "../../model/allocatable.ts";
-import type { Pod } from "../../model/kubernetes.ts";
-import { isMovable, podRequests, podsByWorkload, type Workload, workloadKey, workloadOf } from "../../model/pods.ts";
-import { shown, total } from "../../model/usage.ts";
+import type { Resources } from "../../model/azure/allocatable.ts";
+import type { Pod } from "../../model/kubernetes/objects.ts";
+import {
+  isMovable,
+  podRequests,
+  podsByWorkload,
+  type Workload,
+  workloadKey,
+  workloadOf,
+} from "../../model/kubernetes/pods.ts";
+import { shown, total } from "../../model/kubernetes/usage.ts";
 
 export interface Consumer extends Workload, Resources {
   pods: number;

@@ -1,6 +1,6 @@
 import type { Finding } from "../../model/findings.ts";
-import type { Node } from "../../model/kubernetes.ts";
-import { formatTaint, includesTaint, isHard, SYSTEM_TAINT } from "../../model/taints.ts";
+import type { Node } from "../../model/kubernetes/objects.ts";
+import { formatTaint, includesTaint, isHard, SYSTEM_TAINT } from "../../model/kubernetes/taints.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import { finding } from "../result.ts";
 

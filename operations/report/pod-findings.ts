@@ -1,11 +1,11 @@
 import { unique } from "../../model/collections.ts";
-import { covers, exceptionsTo } from "../../model/exceptions.ts";
-import { exemptNamespaces, OWN_NAMESPACES } from "../../model/exemptions.ts";
 import type { Finding } from "../../model/findings.ts";
-import type { Node, Pod } from "../../model/kubernetes.ts";
-import { allowedPools, entryFor, poolsByWorkloadType } from "../../model/namespaces.ts";
-import { isFinished, isMovable, isTerminating, unschedulableReason } from "../../model/pods.ts";
-import { platformLabel, type Stack } from "../../model/stack.ts";
+import type { Node, Pod } from "../../model/kubernetes/objects.ts";
+import { isFinished, isMovable, isTerminating, unschedulableReason } from "../../model/kubernetes/pods.ts";
+import { covers, exceptionsTo } from "../../model/stack/exceptions.ts";
+import { exemptNamespaces, OWN_NAMESPACES } from "../../model/stack/exemptions.ts";
+import { allowedPools, entryFor, poolsByWorkloadType } from "../../model/stack/namespaces.ts";
+import { platformLabel, type Stack } from "../../model/stack/stack.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import { finding } from "../result.ts";
 

@@ -1,13 +1,13 @@
 import { sortBy, unique } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
-import type { Node } from "../../model/kubernetes.ts";
-import { belongsToNode } from "../../model/pods.ts";
+import type { Node } from "../../model/kubernetes/objects.ts";
+import { belongsToNode } from "../../model/kubernetes/pods.ts";
+import { type Resource, shown, shownUsage, type Usage, usageOf } from "../../model/kubernetes/usage.ts";
 import { plural } from "../../model/text.ts";
-import { type Resource, shown, shownUsage, type Usage, usageOf } from "../../model/usage.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import { type Result, result } from "../result.ts";
-import { missingEssentials } from "../snapshot.ts";
-import { expiredExceptionFindings } from "../validate.ts";
+import { missingEssentials } from "../snapshot/snapshot.ts";
+import { expiredExceptionFindings } from "../validate/validate.ts";
 import { CONSUMER_HEAD, consumerRow, topConsumers } from "./consumers.ts";
 import { nodeFindings } from "./node-findings.ts";
 import { podFindings } from "./pod-findings.ts";

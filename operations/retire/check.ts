@@ -1,20 +1,20 @@
 import { UserError } from "../../model/errors.ts";
 import type { Finding } from "../../model/findings.ts";
-import { hostName, hostOf } from "../../model/hosts.ts";
-import { type Pod, qualifiedName } from "../../model/kubernetes.ts";
-import { needsPlace, workloadOf } from "../../model/pods.ts";
-import type { Pool } from "../../model/pool.ts";
-import type { Snapshot } from "../../model/snapshot.ts";
-import type { Stack } from "../../model/stack.ts";
+import { hostName, hostOf } from "../../model/kubernetes/hosts.ts";
+import { type Pod, qualifiedName } from "../../model/kubernetes/objects.ts";
+import { needsPlace, workloadOf } from "../../model/kubernetes/pods.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import type { Pool } from "../../model/stack/pool.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { plural } from "../../model/text.ts";
-import { Rehearsal } from "../../sandbox/rehearsal.ts";
-import { rehearsalGaps } from "../capacity/budget-findings.ts";
+import { Rehearsal } from "../../rehearsal/rehearsal.ts";
+import { rehearsalGaps } from "../budget-findings.ts";
 import { ClusterView } from "../cluster-view.ts";
 import { type Consequences, consequencesOf } from "../consequences.ts";
 import { trespassCheck } from "../report/pod-findings.ts";
 import { COREDNS_NOT_CHECKED, coreDnsFindings } from "../report/workload-findings.ts";
 import { finding, hasErrors, type Progress, type Result, result } from "../result.ts";
-import { requireEssentials, requireWholeCluster } from "../snapshot.ts";
+import { requireEssentials, requireWholeCluster } from "../snapshot/snapshot.ts";
 import { cordonFindings, evictionFindings, replacementFindings } from "./preconditions.ts";
 
 export interface RetireOptions {

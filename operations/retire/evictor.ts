@@ -6,7 +6,7 @@ import { type Patience, waitFor } from "../../kube/wait.ts";
 import { Mirror } from "../../kube/watch.ts";
 import { groupBy } from "../../model/collections.ts";
 import { UserError } from "../../model/errors.ts";
-import { type Pod, qualifiedName } from "../../model/kubernetes.ts";
+import { type Pod, qualifiedName } from "../../model/kubernetes/objects.ts";
 import {
   controllerOf,
   isMovable,
@@ -15,7 +15,7 @@ import {
   unschedulableReason,
   workloadKey,
   workloadOf,
-} from "../../model/pods.ts";
+} from "../../model/kubernetes/pods.ts";
 
 import { WANTED_READY } from "./unsettled.ts";
 

@@ -1,18 +1,19 @@
 // What must hold before a pool is drained, as far as it can be read off a snapshot.
-import { type BudgetCover, budgetsOver } from "../../model/budgets.ts";
-import { AKS_NAMESPACES } from "../../model/exemptions.ts";
+
 import type { Finding } from "../../model/findings.ts";
-import { accepts, daemonSetPods, isUsable } from "../../model/hosts.ts";
-import type { Node, Pod } from "../../model/kubernetes.ts";
-import { isReady, isRecreated, workloadKey, workloadOf } from "../../model/pods.ts";
-import type { Pool } from "../../model/pool.ts";
-import type { Snapshot } from "../../model/snapshot.ts";
-import type { Stack } from "../../model/stack.ts";
-import { formatTaint, includesTaint, SYSTEM_TAINT, tolerates } from "../../model/taints.ts";
-import { isTiedToNode } from "../../model/templates.ts";
+import { type BudgetCover, budgetsOver } from "../../model/kubernetes/budgets.ts";
+import { accepts, daemonSetPods, isUsable } from "../../model/kubernetes/hosts.ts";
+import type { Node, Pod } from "../../model/kubernetes/objects.ts";
+import { isReady, isRecreated, workloadKey, workloadOf } from "../../model/kubernetes/pods.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import { formatTaint, includesTaint, SYSTEM_TAINT, tolerates } from "../../model/kubernetes/taints.ts";
+import { isTiedToNode } from "../../model/kubernetes/templates.ts";
+import { AKS_NAMESPACES } from "../../model/stack/exemptions.ts";
+import type { Pool } from "../../model/stack/pool.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { plural } from "../../model/text.ts";
 import { LABEL, SAFE_TO_EVICT } from "../../model/well-known.ts";
-import { budgetFindings } from "../capacity/budget-findings.ts";
+import { budgetFindings } from "../budget-findings.ts";
 import { finding } from "../result.ts";
 
 function replacementNodeFindings(

@@ -1,5 +1,5 @@
 import { unique } from "../../model/collections.ts";
-import type { Node } from "../../model/kubernetes.ts";
+import type { Node } from "../../model/kubernetes/objects.ts";
 import {
   isMovable,
   isReady,
@@ -8,8 +8,8 @@ import {
   podsByWorkload,
   workloadKey,
   workloadOf,
-} from "../../model/pods.ts";
-import type { Snapshot } from "../../model/snapshot.ts";
+} from "../../model/kubernetes/pods.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import { exhaustedBudgets } from "./preconditions.ts";
 
 /** On a node being drained: the ready pods that each of its workloads had before, as a JSON map. */

@@ -3,9 +3,9 @@ import { KIND } from "../../kube/paths.ts";
 import { unless } from "../../kube/transport.ts";
 import { SWITCHES_REF } from "../../kube/vpa-refs.ts";
 import { UserError } from "../../model/errors.ts";
-import { type ConfigMap, qualifiedName } from "../../model/kubernetes.ts";
-import { isKeptByAks, type Vpa } from "../../model/vpa.ts";
-import { SWITCH } from "../../model/vpa-control.ts";
+import { type ConfigMap, qualifiedName } from "../../model/kubernetes/objects.ts";
+import { SWITCH } from "../../model/vpa/control.ts";
+import { isKeptByAks, type Vpa } from "../../model/vpa/vpa.ts";
 
 export const readSwitches = (client: KubeClient): Promise<ConfigMap | undefined> => client.get<ConfigMap>(SWITCHES_REF);
 

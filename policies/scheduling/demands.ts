@@ -1,6 +1,6 @@
 // What a pod asks of a node, read into variables that depend on the pod alone.
-import { CLUSTER_WIDE_KEYS, knownKeys, namingKeys, ZONE_KEYS } from "../../model/pool-keys.ts";
-import type { Stack } from "../../model/stack.ts";
+import { CLUSTER_WIDE_KEYS, knownKeys, namingKeys, ZONE_KEYS } from "../../model/stack/pool-keys.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { type Cel, literal, mixed, selectorMatches } from "../cel.ts";
 import type { Subject } from "./subject.ts";
 

@@ -1,5 +1,5 @@
-import { labelOfRole } from "../../model/pool.ts";
-import type { Stack } from "../../model/stack.ts";
+import { labelOfRole } from "../../model/stack/pool.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { type Cel, firstOf, given, literal, sentence } from "../cel.ts";
 import { home } from "../namespace-pools.ts";
 import { NAMESPACE } from "../namespace-table.ts";

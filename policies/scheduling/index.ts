@@ -1,4 +1,4 @@
-import { type Stack, withoutReplacedPools } from "../../model/stack.ts";
+import { type Stack, withoutReplacedPools } from "../../model/stack/stack.ts";
 import type { Policy } from "../policy.ts";
 import { guard } from "./guard.ts";
 import { breakGlassGuard, workloadTypeCheck } from "./namespace-labels.ts";

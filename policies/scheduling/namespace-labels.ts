@@ -1,5 +1,5 @@
-import { modeOf, poolsByWorkloadType } from "../../model/namespaces.ts";
-import type { Stack } from "../../model/stack.ts";
+import { modeOf, poolsByWorkloadType } from "../../model/stack/namespaces.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { BREAK_GLASS_LABEL, LABEL } from "../../model/well-known.ts";
 import { labelOf, literal, sentence } from "../cel.ts";
 import { byNamespace } from "../namespace-table.ts";

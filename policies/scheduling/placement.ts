@@ -1,7 +1,7 @@
-import { NOTE } from "../../model/admission-notes.ts";
 import { unique } from "../../model/collections.ts";
-import type { Stack } from "../../model/stack.ts";
-import { formatTaint, tolerationFor } from "../../model/taints.ts";
+import { NOTE } from "../../model/kubernetes/admission-notes.ts";
+import { formatTaint, tolerationFor } from "../../model/kubernetes/taints.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { add, addIf, type Cel, firstOf, given, literal, mixed, pointer } from "../cel.ts";
 import { home } from "../namespace-pools.ts";
 import type { Mutation } from "../policy.ts";

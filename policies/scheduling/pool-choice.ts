@@ -1,9 +1,10 @@
 // Which pools a pod's demands leave open, and which of them it is to get.
+
+import { nodeNamePrefixes } from "../../model/azure/node-pool.ts";
 import { unique } from "../../model/collections.ts";
-import { nodeNamePrefixes } from "../../model/node-pool.ts";
-import type { Pool } from "../../model/pool.ts";
-import { NO_VALUE, possibleLabels, zonesOfRegion } from "../../model/pool-keys.ts";
-import type { Stack } from "../../model/stack.ts";
+import type { Pool } from "../../model/stack/pool.ts";
+import { NO_VALUE, possibleLabels, zonesOfRegion } from "../../model/stack/pool-keys.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { LABEL } from "../../model/well-known.ts";
 import { type Cel, type Constant, firstOf, given, literal } from "../cel.ts";
 import { listedPools } from "../namespace-pools.ts";

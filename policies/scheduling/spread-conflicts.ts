@@ -1,4 +1,4 @@
-import type { PolicyMode, Stack } from "../../model/stack.ts";
+import type { PolicyMode, Stack } from "../../model/stack/stack.ts";
 import { SPREAD_LABEL } from "../../model/well-known.ts";
 import { firstOf, literal, selectorMatches, sentence } from "../cel.ts";
 import type { Validation } from "../policy.ts";

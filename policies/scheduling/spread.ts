@@ -1,8 +1,8 @@
-import { NOTE } from "../../model/admission-notes.ts";
 import { unique } from "../../model/collections.ts";
-import { NAMESPACE_LABEL } from "../../model/namespaces.ts";
-import { ZONE_KEYS } from "../../model/pool-keys.ts";
-import { napPools, type Stack } from "../../model/stack.ts";
+import { NOTE } from "../../model/kubernetes/admission-notes.ts";
+import { NAMESPACE_LABEL } from "../../model/stack/namespaces.ts";
+import { ZONE_KEYS } from "../../model/stack/pool-keys.ts";
+import { napPools, type Stack } from "../../model/stack/stack.ts";
 import { LABEL, SPREAD_LABEL } from "../../model/well-known.ts";
 import { add, addIf, type Cel, given, labelOf, literal, mixed } from "../cel.ts";
 import { home } from "../namespace-pools.ts";

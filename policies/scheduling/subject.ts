@@ -1,8 +1,9 @@
 // Which requests the scheduling rules look at.
-import { type ExceptedRule, exceptionsTo } from "../../model/exceptions.ts";
-import type { LabelSelector } from "../../model/kubernetes.ts";
-import { modeOf } from "../../model/namespaces.ts";
-import type { PolicyMode, Stack } from "../../model/stack.ts";
+
+import type { LabelSelector } from "../../model/kubernetes/objects.ts";
+import { type ExceptedRule, exceptionsTo } from "../../model/stack/exceptions.ts";
+import { modeOf } from "../../model/stack/namespaces.ts";
+import type { PolicyMode, Stack } from "../../model/stack/stack.ts";
 import { BREAK_GLASS_LABEL } from "../../model/well-known.ts";
 import { anyOf, type Cel, literal } from "../cel.ts";
 import { byNamespace, NAMESPACE } from "../namespace-table.ts";

@@ -1,5 +1,5 @@
-import type { Stack, VpaSettings } from "../../model/stack.ts";
-import { COORDINATOR_USER, SWITCH, SWITCHES } from "../../model/vpa-control.ts";
+import type { Stack, VpaSettings } from "../../model/stack/stack.ts";
+import { COORDINATOR_USER, SWITCH, SWITCHES } from "../../model/vpa/control.ts";
 import { LABEL } from "../../model/well-known.ts";
 import { type Cel, literal } from "../cel.ts";
 import { type Mutation, resourceRule, type Validation } from "../policy.ts";

@@ -1,6 +1,6 @@
-import type { Stack, VpaSettings } from "../../model/stack.ts";
-import { RESOURCES } from "../../model/usage.ts";
-import { STOP_COMMAND } from "../../model/vpa-control.ts";
+import { RESOURCES } from "../../model/kubernetes/usage.ts";
+import type { Stack, VpaSettings } from "../../model/stack/stack.ts";
+import { STOP_COMMAND } from "../../model/vpa/control.ts";
 import { add, addIf, type Cel, given, literal, mixed, pointer } from "../cel.ts";
 import type { Mutation } from "../policy.ts";
 import { outsideExemptNamespaces } from "../scope.ts";

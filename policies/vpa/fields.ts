@@ -1,6 +1,7 @@
 // Reading a VPA in CEL. `vpa` is `object`, `oldObject`, or an item of a lookup.
-import { DEFAULT_MODE, EVICTING, MODE_RANK } from "../../model/vpa.ts";
-import { MODE_BEFORE_ROLLBACK, NO_MODE } from "../../model/vpa-control.ts";
+
+import { MODE_BEFORE_ROLLBACK, NO_MODE } from "../../model/vpa/control.ts";
+import { DEFAULT_MODE, EVICTING, MODE_RANK } from "../../model/vpa/vpa.ts";
 import { type Cel, literal } from "../cel.ts";
 import { resourceRule } from "../policy.ts";
 

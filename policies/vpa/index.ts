@@ -1,4 +1,4 @@
-import { type Stack, withoutReplacedPools } from "../../model/stack.ts";
+import { type Stack, withoutReplacedPools } from "../../model/stack/stack.ts";
 import type { Policy } from "../policy.ts";
 import { breakerPolicies } from "./breaker.ts";
 import { vpaDefaults } from "./defaults.ts";

@@ -1,9 +1,9 @@
-// The CEL twin of model/vpa.ts: what a namespace's tier, the rollout and its pools allow.
+// The CEL twin of model/vpa/vpa.ts: what a namespace's tier, the rollout and its pools allow.
 import { unique } from "../../model/collections.ts";
-import { GIB, MIB } from "../../model/quantity.ts";
-import type { Stack, VpaSettings } from "../../model/stack.ts";
-import { RESOURCES, type Resource } from "../../model/usage.ts";
-import * as model from "../../model/vpa.ts";
+import { GIB, MIB } from "../../model/kubernetes/quantity.ts";
+import { RESOURCES, type Resource } from "../../model/kubernetes/usage.ts";
+import type { Stack, VpaSettings } from "../../model/stack/stack.ts";
+import * as model from "../../model/vpa/vpa.ts";
 import { LABEL } from "../../model/well-known.ts";
 import { type Cel, type Constant, firstOf, labelOf, literal } from "../cel.ts";
 import { home, listedPools } from "../namespace-pools.ts";

@@ -1,6 +1,7 @@
 // Rules that look at other objects, which only Kyverno can do. None requires a VPA's workload to exist.
-import type { Stack, VpaSettings } from "../../model/stack.ts";
-import { RESOURCES, type Resource } from "../../model/usage.ts";
+
+import { RESOURCES, type Resource } from "../../model/kubernetes/usage.ts";
+import type { Stack, VpaSettings } from "../../model/stack/stack.ts";
 import { type Cel, literal, sentence } from "../cel.ts";
 import { NAMESPACE } from "../namespace-table.ts";
 import { resourceRule, type Validation } from "../policy.ts";

@@ -1,7 +1,7 @@
-import type { Stack, VpaSettings } from "../../model/stack.ts";
-import { RESOURCES, type Resource } from "../../model/usage.ts";
-import { EVICTING, VPA_LABEL } from "../../model/vpa.ts";
-import { MODE_BEFORE_ROLLBACK } from "../../model/vpa-control.ts";
+import { RESOURCES, type Resource } from "../../model/kubernetes/usage.ts";
+import type { Stack, VpaSettings } from "../../model/stack/stack.ts";
+import { MODE_BEFORE_ROLLBACK } from "../../model/vpa/control.ts";
+import { EVICTING, VPA_LABEL } from "../../model/vpa/vpa.ts";
 import { type Cel, firstOf, labelOf, literal, sentence } from "../cel.ts";
 import { NAMESPACE } from "../namespace-table.ts";
 import type { Check, Validation } from "../policy.ts";

@@ -1,4 +1,4 @@
-import type { Manifest } from "../../model/kubernetes.ts";
+import type { Manifest } from "../../model/kubernetes/objects.ts";
 import { LABEL } from "../../model/well-known.ts";
 
 function workload(

@@ -1,8 +1,8 @@
 // The AKS service: keeps a cluster and its pools, and makes the control plane show them.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { KubeClient } from "../../kube/client.ts";
-import { type LivePool, layoutOf } from "../../model/agent-pool.ts";
-import { DEPLOYER_ID } from "../credentials.ts";
+import { DEPLOYER_ID } from "../../local/credentials.ts";
+import { type LivePool, layoutOf } from "../../model/azure/agent-pool.ts";
 import { AKS_ADDONS } from "./aks-addons.ts";
 import * as rules from "./azure-rules.ts";
 import { editAzureState, readAzureState, type StoredCluster } from "./azure-state.ts";

@@ -1,7 +1,8 @@
 // What Azure refuses. Written apart from the product's own rules, so that each checks the other.
-import type { LivePool } from "../../model/agent-pool.ts";
+
+import { DEPLOYER_ID } from "../../local/credentials.ts";
+import type { LivePool } from "../../model/azure/agent-pool.ts";
 import { compareVersions, minorOf } from "../../model/version.ts";
-import { DEPLOYER_ID } from "../credentials.ts";
 import type { AzureState } from "./azure-state.ts";
 import type { Properties } from "./stand-in.ts";
 

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { LivePool } from "../../model/agent-pool.ts";
-import type { DescribedSizes } from "../../model/vm-sizes.ts";
+import type { LivePool } from "../../model/azure/agent-pool.ts";
+import type { DescribedSizes } from "../../model/azure/vm-sizes.ts";
 import type { Properties } from "./stand-in.ts";
 
 export const SUBSCRIPTION = "00000000-0000-0000-0000-000000000000";

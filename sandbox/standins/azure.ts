@@ -1,9 +1,9 @@
 // The azure-native provider, over the simulated AKS service.
 import { randomUUID } from "node:crypto";
-import type { LivePool } from "../../model/agent-pool.ts";
-import { namesIn } from "../../model/azure-description.ts";
-import type { ControlPlane } from "../control-plane.ts";
-import { DEPLOYER_ID, kubeconfigText } from "../credentials.ts";
+import type { ControlPlane } from "../../local/control-plane.ts";
+import { DEPLOYER_ID, kubeconfigText } from "../../local/credentials.ts";
+import type { LivePool } from "../../model/azure/agent-pool.ts";
+import { namesIn } from "../../model/azure/azure-description.ts";
 import { Aks, grantDeployer } from "./aks.ts";
 import { replacingInputs, withChanges, writable } from "./azure-inputs.ts";
 import { checkRoleAssignment, demand, principalTypes, sameText } from "./azure-rules.ts";

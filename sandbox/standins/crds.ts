@@ -3,7 +3,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { KIND, type Kind, pluralOf } from "../../kube/paths.ts";
 import { unless } from "../../kube/transport.ts";
 import { waitFor } from "../../kube/wait.ts";
-import type { Manifest } from "../../model/kubernetes.ts";
+import type { Manifest } from "../../model/kubernetes/objects.ts";
 import { minorOf } from "../../model/version.ts";
 
 const CRD = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };

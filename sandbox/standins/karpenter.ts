@@ -1,10 +1,10 @@
 // Gives a Karpenter NodePool a few nodes.
 import type { KubeClient } from "../../kube/client.ts";
 import { ref } from "../../kube/paths.ts";
-import type { KubeObject, Labels } from "../../model/kubernetes.ts";
-import type { PoolLayout } from "../../model/pool.ts";
-import type { Taint } from "../../model/taints.ts";
-import { findVmSize } from "../../model/vm-sizes.ts";
+import { findVmSize } from "../../model/azure/vm-sizes.ts";
+import type { KubeObject, Labels } from "../../model/kubernetes/objects.ts";
+import type { Taint } from "../../model/kubernetes/taints.ts";
+import type { PoolLayout } from "../../model/stack/pool.ts";
 import { LABEL } from "../../model/well-known.ts";
 import type { AzureState } from "./azure-state.ts";
 import { startingCount, syncNodes } from "./simulated-nodes.ts";

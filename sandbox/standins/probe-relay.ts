@@ -2,7 +2,7 @@
 // its stream. Node 24 only says GOAWAY, which leaves the engine waiting 10 seconds for each plugin. This adds the reset.
 import { connect, createServer } from "node:net";
 import { pipeline } from "node:stream";
-import { listenOnFreePort } from "../ports.ts";
+import { listenOnFreePort } from "../../local/ports.ts";
 
 // Whole HTTP/2 frames, each a PROTOCOL_ERROR for stream 1: the probe is a connection's first request.
 const GOAWAY = Buffer.from("0000080700000000000000000100000001", "hex");

@@ -1,10 +1,10 @@
 import type { KubeClient } from "../../kube/client.ts";
 import { KIND } from "../../kube/paths.ts";
-import { aksNode, type NodeTemplate } from "../../model/aks-node.ts";
-import { AZURE_DISK_DRIVER, csiNode } from "../../model/disks.ts";
-import type { Node, Pod } from "../../model/kubernetes.ts";
-import { poolNameOf } from "../../model/node-pool.ts";
-import type { PoolLayout } from "../../model/pool.ts";
+import { aksNode, type NodeTemplate } from "../../model/azure/aks-node.ts";
+import { AZURE_DISK_DRIVER, csiNode } from "../../model/azure/disks.ts";
+import { poolNameOf } from "../../model/azure/node-pool.ts";
+import type { Node, Pod } from "../../model/kubernetes/objects.ts";
+import type { PoolLayout } from "../../model/stack/pool.ts";
 
 const OWNER = { fieldManager: "sandbox-aks" };
 

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { readSnapshot } from "../../kube/dump.ts";
-import { csiNode } from "../../model/disks.ts";
-import { bindingLimit, checkFit } from "../../operations/capacity/fit.ts";
-import { poolQuestion } from "../../operations/capacity/pool-question.ts";
-import { Trial } from "../../operations/capacity/trial.ts";
+import { csiNode } from "../../model/azure/disks.ts";
 import { ClusterView } from "../../operations/cluster-view.ts";
-import { Rehearsal } from "../../sandbox/rehearsal.ts";
+import { bindingLimit, checkFit } from "../../operations/fit/fit.ts";
+import { poolQuestion } from "../../operations/fit/pool-question.ts";
+import { Trial } from "../../operations/fit/trial.ts";
+import { Rehearsal } from "../../rehearsal/rehearsal.ts";
 import { cliJson, namesWithRule, quietly, withRule } from "../support/cli.ts";
 import { corpusFile, corpusIt } from "../support/corpus.ts";
 import { apart, budget, disk, HOST, mounting, nodes, POOL, pod, replicas } from "../support/objects.ts";

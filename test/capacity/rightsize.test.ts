@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { rightsize } from "../../operations/capacity/rightsize.ts";
+import { rightsize } from "../../operations/rightsize/rightsize.ts";
 import { quietly } from "../support/cli.ts";
 import { nodes, replicas, vpa } from "../support/objects.ts";
 import { viewOf } from "../support/views.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { alertGroups, prometheusRuleGroups } from "../../policies/monitoring/alerts.ts";
-import { dashboardJson } from "../../policies/monitoring/dashboard.ts";
+import { alertGroups, prometheusRuleGroups } from "../../manifests/monitoring/alerts.ts";
+import { dashboardJson } from "../../manifests/monitoring/dashboard.ts";
 import { BREAKER_POLICY } from "../../policies/vpa/breaker.ts";
 import { seriesOf, startPrometheus } from "../support/prometheus.ts";
 import { shipped, stackOf } from "../support/stacks.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { waitFor } from "../../kube/wait.ts";
-import { prometheusRuleGroups } from "../../policies/monitoring/alerts.ts";
-import { PRODUCERS } from "../../policies/monitoring/metrics.ts";
+import { prometheusRuleGroups } from "../../manifests/monitoring/alerts.ts";
+import { PRODUCERS } from "../../manifests/monitoring/metrics.ts";
 import { cliJson, namesWithRule } from "../support/cli.ts";
 import { attempt, churn, fromCoordinator, SWITCHES, updaterOf, workloadsIn } from "../support/coordinator.ts";
 import { startPrometheus } from "../support/prometheus.ts";

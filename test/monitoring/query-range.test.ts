@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { alertGroups } from "../../policies/monitoring/alerts.ts";
-import { dashboardJson } from "../../policies/monitoring/dashboard.ts";
-import { rolloutCriteria } from "../../policies/monitoring/gates.ts";
+import { alertGroups } from "../../manifests/monitoring/alerts.ts";
+import { dashboardJson } from "../../manifests/monitoring/dashboard.ts";
+import { rolloutCriteria } from "../../manifests/monitoring/gates.ts";
 import { shipped, stackOf } from "../support/stacks.ts";
 
 const STACK = stackOf(shipped("examples/nap/Pulumi.nap.yaml"));

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { rolloutCheck } from "../../operations/rollout.ts";
+import { rolloutCheck } from "../../operations/rollout/rollout.ts";
 import { cliJson, namesWithRule } from "../support/cli.ts";
 import { seriesOf, startPrometheus } from "../support/prometheus.ts";
 import { shipped, stackOf } from "../support/stacks.ts";

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { dryRun } from "../../kube/dry-run.ts";
 import { readObjects } from "../../kube/dump.ts";
+import { installPolicies } from "../../local/admission.ts";
 import { groupBy } from "../../model/collections.ts";
-import { requiredTerms } from "../../model/selectors.ts";
-import { formatTaint } from "../../model/taints.ts";
-import { podOf } from "../../model/templates.ts";
+import { requiredTerms } from "../../model/kubernetes/selectors.ts";
+import { formatTaint } from "../../model/kubernetes/taints.ts";
+import { podOf } from "../../model/kubernetes/templates.ts";
 import { kyvernoForm, nativeForm } from "../../policies/forms.ts";
-import { installPolicies } from "../../sandbox/admission.ts";
 import { corpusFiles, corpusIt } from "../support/corpus.ts";
 import { kyverno } from "../support/kyverno.ts";
 import { POOL } from "../support/objects.ts";

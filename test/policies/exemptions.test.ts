@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { dryRun } from "../../kube/dry-run.ts";
-import { kyvernoValues } from "../../policies/kyverno-values.ts";
+import { kyvernoValues } from "../../manifests/kyverno-values.ts";
 import { schedulingPolicies } from "../../policies/scheduling/index.ts";
 import { namespace, pod } from "../support/objects.ts";
 import { apiServer, withPolicies } from "../support/plane.ts";

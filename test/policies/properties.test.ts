@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { dryRun } from "../../kube/dry-run.ts";
-import { withoutAdditions } from "../../model/admission-notes.ts";
-import { aksNode } from "../../model/aks-node.ts";
-import { accepts } from "../../model/hosts.ts";
-import { allowedPools } from "../../model/namespaces.ts";
-import { asksFor } from "../../model/selectors.ts";
+import { aksNode } from "../../model/azure/aks-node.ts";
+import { withoutAdditions } from "../../model/kubernetes/admission-notes.ts";
+import { accepts } from "../../model/kubernetes/hosts.ts";
+import { asksFor } from "../../model/kubernetes/selectors.ts";
+import { allowedPools } from "../../model/stack/namespaces.ts";
 import { kyvernoForm } from "../../policies/forms.ts";
 import { kyverno } from "../support/kyverno.ts";
 import { anyOf, container, HOST, is, node, POOL, pod, ZONE } from "../support/objects.ts";

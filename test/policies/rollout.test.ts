@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { dryRun } from "../../kube/dry-run.ts";
 import { waitFor } from "../../kube/wait.ts";
+import { installPolicies } from "../../local/admission.ts";
 import { kyvernoForm, nativeForm } from "../../policies/forms.ts";
 import { stackPolicies } from "../../policies/index.ts";
 import { schedulingPolicies } from "../../policies/scheduling/index.ts";
-import { installPolicies } from "../../sandbox/admission.ts";
 import { kyverno } from "../support/kyverno.ts";
 import { deployment, HOST, namespace, POOL, pod } from "../support/objects.ts";
 import { actingAs, allow, apiServer, withPolicies } from "../support/plane.ts";

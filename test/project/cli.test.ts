@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { scratchFolder } from "../../sandbox/process.ts";
+import { scratchFolder } from "../../local/process.ts";
 import { cli, cliJson, startCli } from "../support/cli.ts";
 import { dumpFile, tempFile } from "../support/files.ts";
 import { nodes, replicas } from "../support/objects.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { scratchFolder } from "../../sandbox/process.ts";
+import { scratchFolder } from "../../local/process.ts";
 import { FILE } from "../../sandbox/record.ts";
 import { cli, cliJson, startCli } from "../support/cli.ts";
 import { dumpFile, tempFile } from "../support/files.ts";

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { cpSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { packageFile } from "../../sandbox/package-files.ts";
-import { scratchFolder } from "../../sandbox/process.ts";
+import { packageFile } from "../../local/package-files.ts";
+import { scratchFolder } from "../../local/process.ts";
 import { processesUsing } from "../support/processes.ts";
 
 const RUN_WITH_MOCKS = `

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { execa } from "execa";
 import { parse } from "yaml";
-import { packageFile } from "../../sandbox/package-files.ts";
-import { toolPath } from "../../sandbox/tools.ts";
+import { packageFile } from "../../local/package-files.ts";
+import { toolPath } from "../../local/tools.ts";
 
 const WORKFLOWS = readdirSync(packageFile(".github/workflows")).map((name) => `.github/workflows/${name}`);
 

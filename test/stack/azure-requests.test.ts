@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { renderResources } from "../../operations/render.ts";
+import { renderResources } from "../../operations/render/render.ts";
 import { azureRequests } from "../../sandbox/standins/azure-state.ts";
 import { aksWrites, apiFaults, requestFaults } from "../support/azure-api.ts";
 import { preview, prodSandbox } from "../support/sandbox.ts";

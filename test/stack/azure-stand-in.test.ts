@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { KIND } from "../../kube/paths.ts";
-import { scratchFolder } from "../../sandbox/process.ts";
+import { scratchFolder } from "../../local/process.ts";
 import { AzureStandIn } from "../../sandbox/standins/azure.ts";
 import { apiServer } from "../support/plane.ts";
 import { SIZE } from "../support/stacks.ts";

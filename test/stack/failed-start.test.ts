@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { freePort } from "../../local/ports.ts";
+import { scratchFolder } from "../../local/process.ts";
 import { waitForCoordinator } from "../../sandbox/deploy.ts";
-import { freePort } from "../../sandbox/ports.ts";
-import { scratchFolder } from "../../sandbox/process.ts";
 import { apiServer } from "../support/plane.ts";
 
 describe("a coordinator that never turns ready", () => {

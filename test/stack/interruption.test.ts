@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { waitFor } from "../../kube/wait.ts";
-import { scratchFolder } from "../../sandbox/process.ts";
+import { scratchFolder } from "../../local/process.ts";
 import { startCli } from "../support/cli.ts";
 import { processesUsing } from "../support/processes.ts";
 

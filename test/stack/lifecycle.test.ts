@@ -3,7 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { dryRun } from "../../kube/dry-run.ts";
 import { KIND, ref } from "../../kube/paths.ts";
-import { scratchFolder } from "../../sandbox/process.ts";
+import { scratchFolder } from "../../local/process.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
 import { editAzureState, readAzureState } from "../../sandbox/standins/azure-state.ts";
 import { cli, cliJson, errorRules, namesWithRule } from "../support/cli.ts";

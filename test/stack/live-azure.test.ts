@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
+import { DEPLOYER_ID } from "../../local/credentials.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
-import { DEPLOYER_ID } from "../../sandbox/credentials.ts";
 import { deploy } from "../../sandbox/deploy.ts";
 import { editAzureState, readAzureState } from "../../sandbox/standins/azure-state.ts";
 import { cliJson, errorRules, namesWithRule, quietly, withRule } from "../support/cli.ts";

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import yaml from "js-yaml";
+import { inLocalVersion } from "../../local/local-form.ts";
 import { isRecord } from "../../model/collections.ts";
-import { kubernetesYaml, renderResources } from "../../operations/render.ts";
-import { inLocalVersion } from "../../sandbox/local-form.ts";
+import { kubernetesYaml, renderResources } from "../../operations/render/render.ts";
 import { corpusFile, corpusIt } from "../support/corpus.ts";
 import { namespace, POOL } from "../support/objects.ts";
 import { apiServer } from "../support/plane.ts";

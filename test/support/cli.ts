@@ -1,5 +1,5 @@
 import { execa } from "execa";
-import { nodeArguments } from "../../sandbox/package-files.ts";
+import { nodeArguments } from "../../local/package-files.ts";
 
 export const startCli = (args, options = {}) =>
   execa(process.execPath, [...nodeArguments("cli/main"), ...args], { reject: false, ...options });

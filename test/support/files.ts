@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { scratchFolder } from "../../sandbox/process.ts";
+import { scratchFolder } from "../../local/process.ts";
 
 /** Writes a file into a folder of its own, which goes at exit. Anything but text or bytes is written as JSON. */
 export function tempFile(name, content) {

@@ -3,8 +3,8 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import yaml from "js-yaml";
-import { scratchFolder } from "../../sandbox/process.ts";
-import { toolPath } from "../../sandbox/tools.ts";
+import { scratchFolder } from "../../local/process.ts";
+import { toolPath } from "../../local/tools.ts";
 import { typedAsByKyverno } from "./kyverno-typing.ts";
 
 const documents = (objects) => objects.map((object) => JSON.stringify(object)).join("\n---\n");

@@ -1,5 +1,5 @@
 // Small Kubernetes objects for tests.
-import { aksNode } from "../../model/aks-node.ts";
+import { aksNode } from "../../model/azure/aks-node.ts";
 import { merged } from "./stacks.ts";
 
 export const POOL = "ameide.io/pool";

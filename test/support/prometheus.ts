@@ -2,9 +2,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import protobuf from "google-protobuf";
 import { waitFor } from "../../kube/wait.ts";
-import { freePort } from "../../sandbox/ports.ts";
-import { scratchFolder, startServer } from "../../sandbox/process.ts";
-import { toolPath } from "../../sandbox/tools.ts";
+import { freePort } from "../../local/ports.ts";
+import { scratchFolder, startServer } from "../../local/process.ts";
+import { toolPath } from "../../local/tools.ts";
 
 /** Prometheus' WriteRequest: series of labels, and of samples as [milliseconds, value]. */
 function writeRequest(series) {

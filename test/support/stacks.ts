@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { stringify } from "yaml";
-import { parseStack } from "../../model/parse-stack.ts";
+import { packageFile } from "../../local/package-files.ts";
+import { parseStack } from "../../model/stack/parse-stack.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
-import { packageFile } from "../../sandbox/package-files.ts";
 import { tempFile } from "./files.ts";
 
 export const SIZE = "Standard_D4ds_v5";

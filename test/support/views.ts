@@ -1,4 +1,4 @@
-import { Snapshot } from "../../model/snapshot.ts";
+import { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import { ClusterView } from "../../operations/cluster-view.ts";
 
 export const snapshotOf = (...objects) => new Snapshot(objects.flat(3));

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { agentPoolProperties } from "../../model/agent-pool.ts";
-import { parseStack } from "../../model/parse-stack.ts";
-import { readStackYaml } from "../../model/stack-yaml.ts";
-import { unsafePoolChanges } from "../../model/unsafe-changes.ts";
+import { agentPoolProperties } from "../../model/azure/agent-pool.ts";
+import { parseStack } from "../../model/stack/parse-stack.ts";
+import { readStackYaml } from "../../model/stack/stack-yaml.ts";
+import { unsafePoolChanges } from "../../model/stack/unsafe-changes.ts";
 import { adopt } from "../../operations/adopt/adopt.ts";
 import { namesWithRule } from "../support/cli.ts";
 import { corpusFile, corpusFiles, corpusIt } from "../support/corpus.ts";

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { createdLabels, poolsByWorkloadType } from "../../model/namespaces.ts";
-import { parseStack } from "../../model/parse-stack.ts";
-import { formatProblem } from "../../model/problems.ts";
+import { createdLabels, poolsByWorkloadType } from "../../model/stack/namespaces.ts";
+import { parseStack } from "../../model/stack/parse-stack.ts";
+import { formatProblem } from "../../model/stack/problems.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
-import { validate } from "../../operations/validate.ts";
+import { validate } from "../../operations/validate/validate.ts";
 import { configOf, MINIMAL, SIZE, stackFile, stackOf } from "../support/stacks.ts";
 
 function lines({ location = "westeurope", ...change }, ...more) {

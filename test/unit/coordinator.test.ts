@@ -4,7 +4,7 @@ import { mayClose, tripReason, withBreaker, withNodes } from "../../coordinator/
 import { refusalOf, withAction } from "../../coordinator/limiter.ts";
 import { nextSwing } from "../../coordinator/oscillation.ts";
 import { HOUR, MINUTE } from "../../coordinator/time.ts";
-import { readCoordinatorState } from "../../model/coordinator-state.ts";
+import { readCoordinatorState } from "../../model/vpa/coordinator-state.ts";
 import { MINIMAL, stackOf } from "../support/stacks.ts";
 
 const SETTINGS = stackOf(MINIMAL, { vpa: {} }).vpa;

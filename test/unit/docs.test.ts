@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { packageFile } from "../../local/package-files.ts";
+import { alertGroups, annotationsOf } from "../../manifests/monitoring/alerts.ts";
 import { stackPolicies } from "../../policies/index.ts";
-import { alertGroups, annotationsOf } from "../../policies/monitoring/alerts.ts";
-import { packageFile } from "../../sandbox/package-files.ts";
 import { GENERATED_PAGES, regenerated } from "../../scripts/reference.ts";
 import { shipped, stackOf } from "../support/stacks.ts";
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";
 import { stringify } from "yaml";
 import { readObjects, readSnapshot } from "../../kube/dump.ts";
-import { snapshotText } from "../../operations/snapshot.ts";
+import { snapshotText } from "../../operations/snapshot/snapshot.ts";
 import { dumpFile, tempFile } from "../support/files.ts";
 import { container, deployment, disk, nodes, pod, replicas } from "../support/objects.ts";
 import { merged } from "../support/stacks.ts";

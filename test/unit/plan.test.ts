@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { asMarkdown, markdownText } from "../../cli/markdown-format.ts";
+import { asMarkdown, markdownText } from "../../cli/formats/markdown.ts";
 import { formatted } from "../../cli/output.ts";
 import { plan } from "../../operations/plan/plan.ts";
 import { readPreview } from "../../operations/pulumi-preview.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";
-import { nodeArguments } from "../../sandbox/package-files.ts";
+import { nodeArguments } from "../../local/package-files.ts";
 
 const TYPE = { headers: 1, reset: 3, settings: 4 };
 const END_HEADERS = 4;

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
+import { alertGroups } from "../../manifests/monitoring/alerts.ts";
+import { dashboardJson } from "../../manifests/monitoring/dashboard.ts";
+import { rolloutCriteria } from "../../manifests/monitoring/gates.ts";
+import { PRODUCERS } from "../../manifests/monitoring/metrics.ts";
+import { monitoringObjects } from "../../manifests/monitoring/objects.ts";
+import { exportedLabel, oneOf } from "../../manifests/monitoring/promql.ts";
 import { isNative, policyManifests } from "../../policies/forms.ts";
 import { stackPolicies } from "../../policies/index.ts";
-import { alertGroups } from "../../policies/monitoring/alerts.ts";
-import { dashboardJson } from "../../policies/monitoring/dashboard.ts";
-import { rolloutCriteria } from "../../policies/monitoring/gates.ts";
-import { PRODUCERS } from "../../policies/monitoring/metrics.ts";
-import { monitoringObjects } from "../../policies/monitoring/objects.ts";
-import { exportedLabel, oneOf } from "../../policies/monitoring/promql.ts";
 import { shipped, stackOf } from "../support/stacks.ts";
 
 const PROD = stackOf(shipped("prod"));
@@ -90,7 +90,10 @@ describe("the policies' forms", () => {
 
   it("give a generator no empty object selector, with which Kyverno finds no existing workload", () => {
     const generators = KYVERNO.filter(({ kind }) => kind === "GeneratingPolicy");
-    assert.deepEqual(generators.map(({ spec }) => spec.matchConstraints.objectSelector), Array(3).fill(undefined));
+    assert.deepEqual(
+      generators.map(({ spec }) => spec.matchConstraints.objectSelector),
+      Array(3).fill(undefined),
+    );
   });
 
   it("generate from the workload itself, with no synchronisation (Kyverno pitfalls 11 and 12)", () => {

@@ -3,10 +3,10 @@ import { readFileSync } from "node:fs";
 import { agentPoolPlans } from "../../components/agent-pool-plans.ts";
 import { refuseUnsafeChanges } from "../../components/gate.ts";
 import { unattendedKubeconfig } from "../../components/kubeconfig.ts";
-import { agentPoolProperties } from "../../model/agent-pool.ts";
-import { allocatable } from "../../model/allocatable.ts";
-import { findVmSize, KNOWN_VM_SIZES } from "../../model/vm-sizes.ts";
-import { napObjects } from "../../policies/nap.ts";
+import { napObjects } from "../../manifests/nap.ts";
+import { agentPoolProperties } from "../../model/azure/agent-pool.ts";
+import { allocatable } from "../../model/azure/allocatable.ts";
+import { findVmSize, KNOWN_VM_SIZES } from "../../model/azure/vm-sizes.ts";
 import { corpusFile, corpusIt } from "../support/corpus.ts";
 import { MINIMAL, SIZE, stackOf } from "../support/stacks.ts";
 

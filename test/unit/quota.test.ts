@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { formatted } from "../../cli/output.ts";
-import { KNOWN_VM_SIZES } from "../../model/vm-sizes.ts";
+import { KNOWN_VM_SIZES } from "../../model/azure/vm-sizes.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
-import { validate } from "../../operations/validate.ts";
+import { validate } from "../../operations/validate/validate.ts";
 import { corpusFile, corpusIt } from "../support/corpus.ts";
 import { MINIMAL, SIZE, shipped, stackFile, stackOf } from "../support/stacks.ts";
 

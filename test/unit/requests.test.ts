@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { podRequest } from "../../model/pods.ts";
-import { cpuQuantity, memoryQuantity, parseMillicores, parseUnits } from "../../model/quantity.ts";
+import { podRequest } from "../../model/kubernetes/pods.ts";
+import { cpuQuantity, memoryQuantity, parseMillicores, parseUnits } from "../../model/kubernetes/quantity.ts";
 import { container } from "../support/objects.ts";
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 1 });

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { agentPoolProperties } from "../../model/agent-pool.ts";
-import { parseStack } from "../../model/parse-stack.ts";
-import { formatPath, formatProblem, StackFileError } from "../../model/problems.ts";
+import { packageFile } from "../../local/package-files.ts";
+import { agentPoolProperties } from "../../model/azure/agent-pool.ts";
+import { parseStack } from "../../model/stack/parse-stack.ts";
+import { formatPath, formatProblem, StackFileError } from "../../model/stack/problems.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
-import { packageFile } from "../../sandbox/package-files.ts";
 import { tempFile } from "../support/files.ts";
 import { configOf, MINIMAL, SIZE, shipped, stackOf, stackText } from "../support/stacks.ts";
 

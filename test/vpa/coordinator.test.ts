@@ -4,8 +4,8 @@ import { text } from "node:stream/consumers";
 import { execa } from "execa";
 import { collectionPath, KIND, objectPath, ref } from "../../kube/paths.ts";
 import { waitFor } from "../../kube/wait.ts";
-import { STOP_COMMAND } from "../../model/vpa-control.ts";
-import { waitForAdmission } from "../../sandbox/admission.ts";
+import { waitForAdmission } from "../../local/admission.ts";
+import { STOP_COMMAND } from "../../model/vpa/control.ts";
 import {
   attempt,
   breakerIs,

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { collectionPath } from "../../kube/paths.ts";
 import { waitFor } from "../../kube/wait.ts";
+import { kyvernoValues } from "../../manifests/kyverno-values.ts";
 import { kyvernoForm } from "../../policies/forms.ts";
-import { kyvernoValues } from "../../policies/kyverno-values.ts";
 import { vpaPolicies } from "../../policies/vpa/index.ts";
 import { actingAs, allow, apiServer } from "../support/plane.ts";
 import { shipped, stackOf } from "../support/stacks.ts";

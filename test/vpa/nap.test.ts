@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { KIND } from "../../kube/paths.ts";
 import { waitFor } from "../../kube/wait.ts";
+import { packageFile } from "../../local/package-files.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
 import { deploy } from "../../sandbox/deploy.ts";
-import { packageFile } from "../../sandbox/package-files.ts";
 import { cliJson, errorRules, quietly } from "../support/cli.ts";
 import { metric, SWITCHES } from "../support/coordinator.ts";
 import { deployment, node, POOL } from "../support/objects.ts";

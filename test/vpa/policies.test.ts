@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { dryRun } from "../../kube/dry-run.ts";
 import { waitFor } from "../../kube/wait.ts";
-import { modeInForce } from "../../model/vpa.ts";
+import { installPolicies } from "../../local/admission.ts";
+import { modeInForce } from "../../model/vpa/vpa.ts";
 import { nativeForm } from "../../policies/forms.ts";
 import { vpaPolicies } from "../../policies/vpa/index.ts";
-import { installPolicies } from "../../sandbox/admission.ts";
 import { namespace, vpa } from "../support/objects.ts";
 import { apiServer, withPolicies } from "../support/plane.ts";
 import { MINIMAL, merged, stackOf } from "../support/stacks.ts";

@@ -1,0 +1,123 @@
+// The Kubernetes objects that get each producer scraped, for either backend.
+import type { Labels, Manifest } from "../../model/kubernetes/objects.ts";
+import type { Stack } from "../../model/stack/stack.ts";
+import { COORDINATOR } from "../../model/vpa/control.ts";
+import { KYVERNO_NAMESPACE, PROJECT, STACK_NAMESPACE } from "../../model/well-known.ts";
+import { appMetadata, appSelector, grant, onPlatformPool, RESTRICTED_CONTAINER } from "../workloads.ts";
+import { prometheusRuleGroups } from "./alerts.ts";
+import { dashboardJson } from "./dashboard.ts";
+import { PRODUCERS } from "./metrics.ts";
+
+type Settings = NonNullable<Stack["monitoring"]>;
+
+const STATE_METRICS = "state-metrics";
+const STATE_METRICS_IMAGE = "registry.k8s.io/kube-state-metrics/kube-state-metrics:v2.17.0";
+
+function monitor(settings: Settings, name: string, namespace: string, matchLabels: Labels, endpoint: object): Manifest {
+  const isAzure = settings.backend === "azure";
+  // Managed Prometheus drops what exceeds these.
+  const limits = isAzure && { labelLimit: 63, labelNameLengthLimit: 511, labelValueLengthLimit: 1023 };
+  return {
+    apiVersion: `${isAzure ? "azmonitoring" : "monitoring"}.coreos.com/v1`,
+    kind: "ServiceMonitor",
+    metadata: { name, namespace: STACK_NAMESPACE, labels: settings.labels },
+    spec: {
+      ...limits,
+      namespaceSelector: { matchNames: [namespace] },
+      selector: { matchLabels },
+      endpoints: [{ interval: "30s", ...endpoint }],
+    },
+  };
+}
+
+/** `honorLabels` keeps a series' own `namespace` from being replaced by the exporter's. */
+const ownMonitor = (settings: Settings, name: string): Manifest =>
+  monitor(settings, name, STACK_NAMESPACE, appSelector(name), { port: "metrics", honorLabels: true });
+
+function stateMetrics(stack: Stack): Manifest[] {
+  const [metadata, selector, verbs] = [appMetadata(STATE_METRICS), appSelector(STATE_METRICS), ["list", "watch"]];
+  const container = {
+    name: STATE_METRICS,
+    image: STATE_METRICS_IMAGE,
+    args: [
+      "--resources=nodes,pods,resourcequotas,deployments",
+      `--metric-allowlist=${PRODUCERS["kube-state-metrics"].join(",")}`,
+      `--metric-labels-allowlist=nodes=[${stack.poolLabel}]`,
+    ],
+    ports: [{ name: "metrics", containerPort: 8080 }],
+    readinessProbe: { httpGet: { path: "/healthz", port: "metrics" } },
+    resources: { requests: { cpu: "20m", memory: "128Mi" }, limits: { memory: "1Gi" } },
+    securityContext: RESTRICTED_CONTAINER,
+  };
+  const template = {
+    metadata: { labels: selector },
+    spec: { ...onPlatformPool(stack), serviceAccountName: STATE_METRICS, containers: [container] },
+  };
+  return [
+    { apiVersion: "v1", kind: "ServiceAccount", metadata },
+    ...grant(STATE_METRICS, [
+      { apiGroups: [""], resources: ["nodes", "pods", "resourcequotas"], verbs },
+      { apiGroups: ["apps"], resources: ["deployments"], verbs },
+    ]),
+    { apiVersion: "apps/v1", kind: "Deployment", metadata, spec: { selector: { matchLabels: selector }, template } },
+    {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata,
+      spec: { selector, ports: [{ name: "metrics", port: 8080, targetPort: "metrics" }] },
+    },
+  ];
+}
+
+function operatorObjects(stack: Stack, settings: Settings): Manifest[] {
+  return [
+    {
+      apiVersion: "monitoring.coreos.com/v1",
+      kind: "PrometheusRule",
+      metadata: { name: PROJECT, namespace: STACK_NAMESPACE, labels: settings.labels },
+      spec: { groups: prometheusRuleGroups(stack) },
+    },
+    ...(settings.kubeStateMetrics ? [...stateMetrics(stack), ownMonitor(settings, STATE_METRICS)] : []),
+  ];
+}
+
+/** By default the agent keeps only a short list of each target's metrics. */
+function azureAgentSettings({ agentSettings }: Settings): Manifest[] {
+  if (!agentSettings) return [];
+  const keep = { kubestate: PRODUCERS["kube-state-metrics"] };
+  const data = {
+    "schema-version": "v1",
+    "config-version": "ver1",
+    "default-scrape-settings-enabled": ["kubelet", "cadvisor", "nodeexporter", ...Object.keys(keep)]
+      .map((target) => `${target} = true`)
+      .join("\n"),
+    "default-targets-metrics-keep-list": [
+      ...Object.entries(keep).map(([target, metrics]) => `${target} = "${metrics.join("|")}"`),
+      "minimalingestionprofile = true",
+    ].join("\n"),
+  };
+  return [
+    {
+      apiVersion: "v1",
+      kind: "ConfigMap",
+      metadata: { name: "ama-metrics-settings-configmap", namespace: "kube-system" },
+      data,
+    },
+  ];
+}
+
+export function monitoringObjects(stack: Stack, settings: Settings): Manifest[] {
+  const dashboard = { name: "aks-platform-dashboard", namespace: STACK_NAMESPACE, labels: { grafana_dashboard: "1" } };
+  return [
+    ...(settings.backend === "azure" ? azureAgentSettings(settings) : operatorObjects(stack, settings)),
+    monitor(
+      settings,
+      "kyverno",
+      KYVERNO_NAMESPACE,
+      { "app.kubernetes.io/part-of": "kyverno" },
+      { port: "metrics-port" },
+    ),
+    ...(stack.vpa ? [ownMonitor(settings, COORDINATOR)] : []),
+    { apiVersion: "v1", kind: "ConfigMap", metadata: dashboard, data: { "aks-platform.json": dashboardJson(stack) } },
+  ];
+}

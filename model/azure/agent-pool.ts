@@ -1,0 +1,148 @@
+// A pool in Azure's own terms.
+import type { Labels } from "../kubernetes/objects.ts";
+import { formatTaint, parseTaint } from "../kubernetes/taints.ts";
+import type { Pool, PoolLayout } from "../stack/pool.ts";
+import { ownerOf, type Stack } from "../stack/stack.ts";
+import { versionToSend } from "../version.ts";
+import { type DescribedSizes, findVmSize } from "./vm-sizes.ts";
+
+export const TAG = {
+  owner: "aks-platform-owner",
+  state: "aks-platform-state",
+  /** Marks the pool that was created inside the cluster resource, and so had to be imported. */
+  inline: "aks-platform-inline",
+  /** When the stack last repeated an operation that had failed. Changing it is what makes Pulumi send one. */
+  retried: "aks-platform-retried",
+} as const;
+
+/** The program acts on its own tags, so a stack file must not be able to forge one. Azure ignores a tag's case. */
+export function withoutOwnTags(tags: Labels): Labels {
+  const own = Object.values<string>(TAG);
+  return Object.fromEntries(Object.entries(tags).filter(([key]) => !own.includes(key.toLowerCase())));
+}
+
+/** After a failed upgrade Azure shows the new version over old nodes, and only another write finishes the job. */
+export function retryTag(live: { provisioningState?: string; tags?: Labels } | undefined): Labels {
+  const hasFailed = live?.provisioningState === "Failed" || live?.provisioningState === "Canceled";
+  const at = hasFailed ? new Date().toISOString() : live?.tags?.[TAG.retried];
+  return at ? { [TAG.retried]: at } : {};
+}
+
+/** The properties of an agent pool that the stack manages. */
+export interface AgentPoolProperties {
+  availabilityZones?: string[];
+  count?: number;
+  enableAutoScaling?: boolean;
+  maxCount?: number;
+  maxPods?: number;
+  minCount?: number;
+  mode?: string;
+  nodeLabels?: Labels;
+  nodeTaints?: string[];
+  orchestratorVersion?: string;
+  osDiskSizeGB?: number;
+  osDiskType?: string;
+  osSKU?: string;
+  osType?: string;
+  scaleSetEvictionPolicy?: string;
+  scaleSetPriority?: string;
+  spotMaxPrice?: number;
+  tags?: Labels;
+  type?: string;
+  upgradeSettings?: {
+    maxSurge?: string;
+    maxUnavailable?: string;
+    drainTimeoutInMinutes?: number;
+    nodeSoakDurationInMinutes?: number;
+    undrainableNodeBehavior?: string;
+  };
+  vmSize?: string;
+  vnetSubnetID?: string;
+}
+
+export interface LivePool extends AgentPoolProperties {
+  name: string;
+  provisioningState?: string;
+}
+
+function scaleOf(pool: Pool, live: LivePool | undefined): AgentPoolProperties {
+  if (!pool.autoscaled) return { enableAutoScaling: false, count: pool.min };
+  const count = live?.count ?? pool.min;
+  if (pool.state === "draining") return { enableAutoScaling: false, count };
+  // Azure wants a count even here. The live one resizes nothing, and the autoscaler then moves into its bounds.
+  return {
+    enableAutoScaling: true,
+    minCount: pool.min,
+    maxCount: pool.max,
+    count,
+  };
+}
+
+function priorityOf(pool: Pool, live: LivePool | undefined): AgentPoolProperties {
+  if (pool.role === "spot")
+    return {
+      scaleSetPriority: "Spot",
+      scaleSetEvictionPolicy: live?.scaleSetEvictionPolicy ?? "Delete",
+      spotMaxPrice: pool.spotMaxPrice ?? -1,
+    };
+  // Leaving maxUnavailable out would keep an earlier value, but a system pool refuses the key.
+  const unavailable = pool.mode === "User" ? { maxUnavailable: pool.maxUnavailable ?? "0" } : {};
+  const { maxSurge, maxUnavailable, ...drainSettings } = live?.upgradeSettings ?? {};
+  return { upgradeSettings: { ...drainSettings, maxSurge: pool.maxSurge ?? "33%", ...unavailable } };
+}
+
+export function agentPoolProperties(stack: Stack, pool: Pool, live?: LivePool): AgentPoolProperties {
+  const inline = live?.tags?.[TAG.inline];
+  return {
+    type: "VirtualMachineScaleSets",
+    osType: "Linux",
+    mode: pool.mode,
+    vmSize: pool.vmSize.name,
+    orchestratorVersion: versionToSend(live?.orchestratorVersion, pool.kubernetesVersion),
+    availabilityZones: pool.zones.length > 0 ? [...pool.zones] : undefined,
+    maxPods: pool.maxPods,
+    osSKU: pool.osSku,
+    osDiskSizeGB: pool.osDiskSizeGB,
+    osDiskType: pool.osDiskType,
+    vnetSubnetID: pool.subnetId,
+    nodeLabels: pool.nodeLabels,
+    nodeTaints: pool.taints.map(formatTaint),
+    tags: {
+      ...withoutOwnTags({ ...stack.cluster.tags, ...pool.tags }),
+      ...retryTag(live),
+      [TAG.owner]: ownerOf(stack),
+      [TAG.state]: pool.state,
+      ...(inline ? { [TAG.inline]: inline } : {}),
+    },
+    ...scaleOf(pool, live),
+    ...priorityOf(pool, live),
+  };
+}
+
+/** The nodes that Azure makes of an agent pool. `undefined` if we do not know its VM size. */
+export function layoutOf(pool: LivePool, described: DescribedSizes): PoolLayout | undefined {
+  const vmSize = findVmSize(pool.vmSize ?? "", described);
+  const count = pool.count ?? 0;
+  return (
+    vmSize && {
+      name: pool.name,
+      provisioner: "agentPool",
+      mode: pool.mode === "System" ? "System" : "User",
+      vmSize,
+      maxPods: pool.maxPods ?? 250,
+      zones: pool.availabilityZones ?? [],
+      nodeLabels: pool.nodeLabels ?? {},
+      taints: (pool.nodeTaints ?? []).flatMap((taint) => parseTaint(taint) ?? []),
+      osDiskSizeGB: pool.osDiskSizeGB,
+      min: pool.enableAutoScaling ? (pool.minCount ?? count) : count,
+      max: pool.enableAutoScaling ? (pool.maxCount ?? count) : count,
+    }
+  );
+}
+
+export function clusterId(
+  subscriptionId: string,
+  { resourceGroup, name }: { resourceGroup: string; name: string },
+): string {
+  return `/subscriptions/${subscriptionId}/resourceGroups/${resourceGroup}/providers/Microsoft.ContainerService/managedClusters/${name}`;
+}

@@ -1,0 +1,180 @@
+// What a saved snapshot keeps. Fields are let in by name, so that nothing new in Kubernetes can leak by default.
+
+import { isRecord } from "../collections.ts";
+import { CORDON_ANNOTATION, SAFE_TO_EVICT } from "../well-known.ts";
+import { NOTE } from "./admission-notes.ts";
+import type { KubeObject, Manifest } from "./objects.ts";
+import { MIRROR_ANNOTATION } from "./pods.ts";
+import { EMPTY_KINDS, SNAPSHOT_KINDS, type Snapshot, type SnapshotKind } from "./snapshot.ts";
+
+/** `true` keeps a value whole; a map keeps the named fields, of each item in a list; a function decides for itself. */
+type Mask = true | { [field: string]: Mask } | ((value: unknown) => unknown);
+
+const fields = (...names: string[]): Record<string, Mask> => Object.fromEntries(names.map((name) => [name, true]));
+
+function masked(value: unknown, mask: Mask): unknown {
+  if (mask === true) return value;
+  if (typeof mask === "function") return mask(value);
+  if (Array.isArray(value)) return value.map((item) => masked(item, mask));
+  if (!isRecord(value)) return undefined;
+  const kept: Record<string, unknown> = {};
+  for (const field in mask) if (value[field] != null) kept[field] = masked(value[field], mask[field] ?? true);
+  return kept;
+}
+
+/** AKS labels its nodes with the ids of identities, subscriptions and resource groups. */
+const AZURE_ID = /^kubernetes\.azure\.com\/(.*(identity|subscription|resourcegroup|guid).*)$/;
+const labels: Mask = (value) => Object.fromEntries(Object.entries(value ?? {}).filter(([key]) => !AZURE_ID.test(key)));
+
+const METADATA = {
+  ...fields("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp"),
+  labels,
+  ownerReferences: fields("apiVersion", "kind", "name", "uid", "controller"),
+  annotations: fields(
+    ...Object.values(NOTE),
+    MIRROR_ANNOTATION,
+    SAFE_TO_EVICT,
+    CORDON_ANNOTATION,
+    "pv.kubernetes.io/bind-completed",
+  ),
+};
+
+const CONTAINER = {
+  ...fields("name", "image", "restartPolicy"),
+  resources: fields("requests", "limits"),
+  ports: fields("containerPort", "hostPort", "protocol"),
+};
+
+const VOLUME = {
+  name: true,
+  persistentVolumeClaim: fields("claimName"),
+  ephemeral: { volumeClaimTemplate: { spec: fields("accessModes", "storageClassName", "resources") } },
+  emptyDir: fields("medium"),
+  hostPath: fields("path"),
+} as const;
+
+/** Secret, ConfigMap and projected volumes have no bearing on scheduling. */
+const volumes: Mask = (value) => (masked(value, VOLUME) as object[]).filter((volume) => Object.keys(volume).length > 1);
+
+const POD_SPEC = {
+  ...fields(
+    "nodeName",
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "topologySpreadConstraints",
+    "schedulerName",
+    "schedulingGates",
+  ),
+  ...fields(
+    "priority",
+    "priorityClassName",
+    "preemptionPolicy",
+    "overhead",
+    "runtimeClassName",
+    "resources",
+    "hostNetwork",
+    "restartPolicy",
+  ),
+  containers: CONTAINER,
+  initContainers: CONTAINER,
+  volumes,
+};
+
+const CONTAINER_STATUS = { ...fields("name", "ready", "restartCount"), state: { waiting: fields("reason") } };
+
+/** Only the scheduler's message is kept: others can quote a command or a secret's name. */
+const podConditions: Mask = (value) =>
+  [value]
+    .flat()
+    .map((condition) =>
+      masked(
+        condition,
+        fields(
+          "type",
+          "status",
+          "reason",
+          ...(isRecord(condition) && condition.type === "PodScheduled" ? ["message"] : []),
+        ),
+      ),
+    );
+
+const WORKLOAD_SPEC = {
+  ...fields("replicas", "selector", "parallelism"),
+  template: { metadata: { labels }, spec: POD_SPEC },
+};
+const WORKLOAD = {
+  spec: WORKLOAD_SPEC,
+  status: fields("replicas", "readyReplicas", "desiredNumberScheduled", "numberReady"),
+};
+
+const MASKS: Record<SnapshotKind, Record<string, Mask>> = {
+  Node: {
+    spec: fields("taints", "unschedulable"),
+    status: {
+      ...fields("allocatable", "capacity"),
+      conditions: fields("type", "status"),
+      nodeInfo: fields("kubeletVersion", "architecture", "operatingSystem"),
+    },
+  },
+  Namespace: {},
+  Pod: {
+    spec: POD_SPEC,
+    status: {
+      phase: true,
+      conditions: podConditions,
+      containerStatuses: CONTAINER_STATUS,
+      initContainerStatuses: CONTAINER_STATUS,
+    },
+  },
+  Deployment: WORKLOAD,
+  ReplicaSet: WORKLOAD,
+  StatefulSet: WORKLOAD,
+  DaemonSet: WORKLOAD,
+  Job: WORKLOAD,
+  CronJob: { spec: { ...fields("schedule", "suspend"), jobTemplate: { spec: WORKLOAD_SPEC } } },
+  PodDisruptionBudget: {
+    spec: true,
+    status: fields("disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"),
+  },
+  PriorityClass: fields("value", "globalDefault", "preemptionPolicy"),
+  PersistentVolumeClaim: {
+    spec: fields("volumeName", "storageClassName", "accessModes", "resources"),
+    status: fields("phase"),
+  },
+  PersistentVolume: {
+    spec: {
+      ...fields("capacity", "accessModes", "storageClassName", "nodeAffinity"),
+      claimRef: fields("namespace", "name"),
+      // A volume's handle holds the subscription's id.
+      csi: fields("driver"),
+      azureDisk: {},
+    },
+  },
+  StorageClass: fields("provisioner", "volumeBindingMode"),
+  CSINode: { spec: { drivers: fields("name", "allocatable") } },
+  HorizontalPodAutoscaler: {
+    spec: {
+      ...fields("scaleTargetRef", "minReplicas", "maxReplicas"),
+      metrics: fields("type", "resource", "containerResource"),
+    },
+  },
+  VerticalPodAutoscaler: {
+    spec: fields("targetRef", "updatePolicy", "resourcePolicy"),
+    status: fields("recommendation"),
+  },
+  PodMetrics: { ...fields("timestamp", "window"), containers: fields("name", "usage") },
+};
+
+/** The items of a snapshot's `List`. */
+export function strippedItems(snapshot: Snapshot): Manifest[] {
+  const kinds = Object.keys(SNAPSHOT_KINDS) as SnapshotKind[];
+  const empty = kinds.filter((kind) => snapshot.knows(kind) && snapshot.all(kind).length === 0).join(",");
+  const strip = (kind: SnapshotKind, object: KubeObject): Manifest => {
+    const item = masked(object, { ...fields("apiVersion", "kind"), metadata: METADATA, ...MASKS[kind] }) as Manifest;
+    const annotations = { ...item.metadata.annotations, ...(kind === "Node" && empty && { [EMPTY_KINDS]: empty }) };
+    item.metadata.annotations = Object.keys(annotations).length > 0 ? annotations : undefined;
+    return item;
+  };
+  return kinds.flatMap((kind) => snapshot.all(kind).map((object) => strip(kind, object)));
+}

@@ -1,0 +1,68 @@
+import type { KubeObject, Pod, PodSpec } from "./objects.ts";
+import { workloadOf } from "./pods.ts";
+import { isSnapshotKind, type Snapshot } from "./snapshot.ts";
+
+interface Template {
+  metadata?: { labels?: Record<string, string>; annotations?: Record<string, string> };
+  spec?: PodSpec;
+}
+
+interface WithTemplate extends KubeObject {
+  spec?: { template?: Template; jobTemplate?: WithTemplate; volumeClaimTemplates?: { metadata?: { name?: string } }[] };
+}
+
+/** The owner that a workload's pods have, and the labels that its controller adds. */
+const CONTROLLERS: Record<string, { owner: string; labels: (name: string) => Record<string, string> }> = {
+  Deployment: { owner: "ReplicaSet", labels: () => ({ "pod-template-hash": "revision" }) },
+  ReplicaSet: { owner: "ReplicaSet", labels: () => ({}) },
+  StatefulSet: { owner: "StatefulSet", labels: () => ({ "controller-revision-hash": "revision" }) },
+  DaemonSet: { owner: "DaemonSet", labels: () => ({}) },
+  Job: { owner: "Job", labels: (name) => ({ "batch.kubernetes.io/job-name": name, "job-name": name }) },
+  CronJob: { owner: "Job", labels: (name) => ({ "batch.kubernetes.io/job-name": name, "job-name": name }) },
+};
+
+/** The pod that a workload's controller would create, or the pod itself. Nothing for other kinds. */
+export function podOf(object: KubeObject): Pod | undefined {
+  if (object.kind === "Pod") return object as Pod;
+  const {
+    kind,
+    metadata: { name, namespace },
+    spec,
+  } = object as WithTemplate;
+  const controller = CONTROLLERS[kind];
+  const template = (spec?.jobTemplate?.spec ?? spec)?.template;
+  if (!controller || !template?.spec) return undefined;
+  const claims = (spec?.volumeClaimTemplates ?? []).map(({ metadata }) => ({
+    name: metadata?.name ?? "",
+    persistentVolumeClaim: { claimName: `${metadata?.name}-${name}-0` },
+  }));
+  const ownerReferences = [
+    {
+      apiVersion: controller.owner === "Job" ? "batch/v1" : "apps/v1",
+      kind: controller.owner,
+      name,
+      uid: name,
+      controller: true,
+    },
+  ];
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: {
+      // Never the workload's own name: spread leaves out a label that repeats the pod's.
+      name: `${name}-0`,
+      namespace,
+      annotations: template.metadata?.annotations,
+      labels: { ...template.metadata?.labels, ...controller.labels(name) },
+      ownerReferences,
+    },
+    spec: { ...template.spec, ...(claims.length > 0 && { volumes: [...(template.spec.volumes ?? []), ...claims] }) },
+  };
+}
+
+/** A template with a `nodeName` sends every replacement to that node, past the scheduler and a cordon. */
+export function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
+  const { kind, name, namespace } = workloadOf(pod);
+  const workload = kind !== "Pod" && isSnapshotKind(kind) ? snapshot.find(kind, name, namespace) : undefined;
+  return Boolean(workload && podOf(workload)?.spec.nodeName);
+}

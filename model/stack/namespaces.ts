@@ -1,0 +1,61 @@
+import { unique } from "../collections.ts";
+import type { Labels } from "../kubernetes/objects.ts";
+import { LABEL } from "../well-known.ts";
+import { labelOfRole, NODE_TYPE } from "./pool.ts";
+import type { NamespaceEntry, PolicyMode, Stack } from "./stack.ts";
+
+/** Labels by which a namespace chooses what the stack file leaves open. */
+export const NAMESPACE_LABEL = { spotFallback: "spot-fallback", zoneSpread: "zone-spread" } as const;
+
+/** The file's entry for a namespace: its own, else that of the longest prefix. */
+export function entryFor(stack: Stack, namespace: string): NamespaceEntry | undefined {
+  const prefixes = Array.from(
+    { length: namespace.length + 1 },
+    (_, cut) => `${namespace.slice(0, namespace.length - cut)}*`,
+  );
+  const key = [namespace, ...prefixes].find((candidate) => Object.hasOwn(stack.namespaces, candidate));
+  return key === undefined ? undefined : stack.namespaces[key];
+}
+
+/** The pool label for each value of `workload-type` that this stack has a pool for. */
+export function poolsByWorkloadType({ pools }: Stack): Map<string, string> {
+  return new Map(
+    pools.flatMap(({ role }) => {
+      const [type, label] = [NODE_TYPE[role], labelOfRole(pools, role)];
+      return type && label ? [[type, label] as const] : [];
+    }),
+  );
+}
+
+/** Where a pod that asks for nothing goes, the preferred pool first. Empty only if the stack has no apps pool. */
+export function homePools(stack: Stack, entry: NamespaceEntry | undefined, labels: Labels): string[] {
+  const byType = poolsByWorkloadType(stack);
+  const apps = byType.get("worker");
+  const home = entry?.pool ?? byType.get(labels[LABEL.workloadType] ?? "") ?? apps;
+  const wantsFallback = entry?.spotFallback || (!entry?.pool && labels[NAMESPACE_LABEL.spotFallback] === "true");
+  const isSpot = stack.pools.some((pool) => pool.label === home && pool.role === "spot");
+  return [home, wantsFallback && isSpot ? apps : undefined].filter((label) => label !== undefined);
+}
+
+export function allowedPools(stack: Stack, namespace: string, labels: Labels): string[] {
+  const entry = entryFor(stack, namespace);
+  return unique([...homePools(stack, entry, labels), ...(entry?.allow ?? [])]);
+}
+
+export function modeOf(stack: Stack, entry: NamespaceEntry | undefined): PolicyMode {
+  return entry?.mode ?? stack.policy.mode;
+}
+
+/** The labels of a namespace that the stack creates. Pools that only the file grants have no `workload-type`. */
+export function createdLabels(stack: Stack, entry: NamespaceEntry): Labels {
+  const role = entry.pool ? stack.pools.find((pool) => pool.label === entry.pool)?.role : "apps";
+  const type = role && NODE_TYPE[role];
+  const labels = {
+    // The stack's own policy refuses a type that it has no pool for.
+    [LABEL.workloadType]: type && poolsByWorkloadType(stack).has(type) ? type : undefined,
+    team: entry.team,
+    env: entry.env,
+    [LABEL.tenantTier]: entry.tier,
+  };
+  return Object.fromEntries(Object.entries(labels).flatMap(([key, value]) => (value ? [[key, value]] : [])));
+}

@@ -1,0 +1,79 @@
+// The node labels by which a pod can name a pool, or imply one.
+import { commonNodeLabels } from "../azure/aks-node.ts";
+import { unique } from "../collections.ts";
+import { LABEL } from "../well-known.ts";
+import type { Pool } from "./pool.ts";
+import type { Stack } from "./stack.ts";
+
+/** The node labels by which a pod names a pool. */
+export function namingKeys(poolLabel: string): string[] {
+  return unique([poolLabel, LABEL.nodeType, LABEL.agentPool, LABEL.legacyAgentPool, LABEL.napPool]);
+}
+
+/** No label can have this value, so it stands for a missing one. */
+export const NO_VALUE = "/";
+
+const OS_SKU = "kubernetes.azure.com/os-sku";
+
+export const ZONE_KEYS = [LABEL.zone, "failure-domain.beta.kubernetes.io/zone", "topology.disk.csi.azure.com/zone"];
+
+/** Keys that always have the value of another. */
+const ALIASES: Record<string, string> = {
+  accelerator: LABEL.accelerator,
+  "beta.kubernetes.io/arch": LABEL.arch,
+  "beta.kubernetes.io/instance-type": LABEL.instanceType,
+  "beta.kubernetes.io/os": LABEL.os,
+  "metadata.name": LABEL.hostname,
+  ...Object.fromEntries(ZONE_KEYS.map((key) => [key, LABEL.zone])),
+};
+
+const DISTINGUISHING_KEYS = [
+  ...[LABEL.mode, LABEL.spot, LABEL.priority, LABEL.capacityType, LABEL.accelerator, LABEL.hostname, LABEL.zone],
+  ...[LABEL.instanceType, LABEL.napSize, LABEL.cpuCount, LABEL.os, LABEL.arch, OS_SKU],
+];
+
+/** Every node of a cluster has these, with one value. */
+export const CLUSTER_WIDE_KEYS = [
+  "failure-domain.beta.kubernetes.io/region",
+  "kubernetes.azure.com/cluster",
+  "kubernetes.azure.com/role",
+  "topology.kubernetes.io/region",
+];
+
+/** Each key whose values the stack file decides, with the key under which `possibleLabels` lists them. */
+export function knownKeys({ poolLabel, pools }: Stack): Record<string, string> {
+  const own = [
+    ...namingKeys(poolLabel),
+    ...DISTINGUISHING_KEYS,
+    ...pools.flatMap((pool) => Object.keys(pool.nodeLabels)),
+  ];
+  return { ...Object.fromEntries(own.map((key) => [key, key])), ...ALIASES };
+}
+
+/** A node outside any zone has the zone "0". */
+export const zonesOfRegion = ({ location }: Stack): string[] => [
+  "0",
+  ...[1, 2, 3].map((zone) => `${location}-${zone}`),
+];
+
+function osSkus({ cluster }: Stack, { osSku }: Pool): string[] {
+  if (osSku) return unique([osSku.replace(/\d+$/, ""), osSku]);
+  return cluster.adopted ? ["Ubuntu", "AzureLinux"] : ["Ubuntu"];
+}
+
+/** The values that a node of the pool may have, for each known key that it has at all. */
+export function possibleLabels(stack: Stack, pool: Pool): Record<string, string[]> {
+  const known = knownKeys(stack);
+  const common = Object.entries(commonNodeLabels(pool)).filter(([key]) => known[key] === key);
+  const anyZone = pool.provisioner === "nap" ? zonesOfRegion(stack) : ["0"];
+  const { name: size } = pool.vmSize;
+  return {
+    ...Object.fromEntries(common.map(([key, value]) => [key, [value]])),
+    [LABEL.zone]: pool.zones.length > 0 ? pool.zones.map((zone) => `${stack.location}-${zone}`) : anyZone,
+    [OS_SKU]: osSkus(stack, pool),
+    // Azure documents this label for regular nodes, and older ones lack it.
+    ...(pool.role !== "spot" && { [LABEL.priority]: ["regular", NO_VALUE] }),
+    // A pool that was made by hand has its size as it was typed.
+    ...(stack.cluster.adopted && { [LABEL.instanceType]: [size, size.toLowerCase()] }),
+  };
+}

@@ -1,0 +1,55 @@
+import { sortBy } from "../collections.ts";
+import { withModesOf } from "../vpa/modes.ts";
+import { labelOfRole, type Pool, resolvePools } from "./pool.ts";
+import type { StackFile } from "./schema/stack-file.ts";
+
+export type NamespaceEntry = StackFile["namespaces"][string];
+export type PolicyMode = StackFile["policy"]["mode"];
+export type VpaSettings = NonNullable<StackFile["vpa"]>;
+
+/** The one model from which pools and policies are both made. */
+export interface Stack extends Omit<StackFile, "pools" | "cluster"> {
+  location: string;
+  cluster: StackFile["cluster"] & { resourceGroup: string };
+  pools: Pool[];
+}
+
+export function resolveStack(file: StackFile, location: string): Stack {
+  return {
+    ...file,
+    location,
+    cluster: { ...file.cluster, resourceGroup: file.cluster.resourceGroup ?? `rg-${file.cluster.name}` },
+    pools: resolvePools(file),
+    ...(file.vpa && { vpa: withModesOf(file.cluster.kubernetesVersion, file.vpa) }),
+    namespaces: Object.fromEntries(sortBy(Object.entries(file.namespaces), ([key]) => key)),
+  };
+}
+
+export function poolsLabelled(stack: Stack, ...labels: readonly string[]): Pool[] {
+  return stack.pools.filter((pool) => labels.includes(pool.label));
+}
+
+export function napPools(stack: Stack): Pool[] {
+  return stack.pools.filter((pool) => pool.provisioner === "nap");
+}
+
+/** The label of the pool that runs Kyverno and the stack's other pods. */
+export function platformLabel({ kyverno, pools }: Stack): string {
+  return (
+    kyverno.pool ?? labelOfRole(pools, "platform") ?? labelOfRole(pools, "apps") ?? labelOfRole(pools, "system") ?? ""
+  );
+}
+
+/** Tells this stack's cluster and pools from another's, in tags and in the cluster itself. */
+export function ownerOf({ cluster }: Stack): string {
+  return `${cluster.resourceGroup}/${cluster.name}`.toLowerCase();
+}
+
+/**
+ * The stack as its Kubernetes objects see it: without the draining pools that another has taken over from.
+ * They leave the policies in the first pull request, so that the second is one delete and nothing else.
+ */
+export function withoutReplacedPools(stack: Stack): Stack {
+  const served = new Set(stack.pools.filter(({ state }) => state === "active").map(({ label }) => label));
+  return { ...stack, pools: stack.pools.filter(({ state, label }) => state === "active" || !served.has(label)) };
+}

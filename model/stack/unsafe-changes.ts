@@ -1,0 +1,94 @@
+// Changes that would destroy a pool or the cluster, or that Azure would refuse. The program's gate and `plan` share them.
+
+import type { AgentPoolProperties } from "../azure/agent-pool.ts";
+import type { Finding } from "../findings.ts";
+import { type Pod, qualifiedName } from "../kubernetes/objects.ts";
+import { plural } from "../text.ts";
+
+type Property = keyof AgentPoolProperties;
+
+/** Pulumi previews a change to these as an update, and Azure answers PropertyChangeNotAllowed. */
+const CREATE_ONLY: Property[] = [
+  "availabilityZones",
+  "maxPods",
+  "osDiskSizeGB",
+  "osDiskType",
+  "osType",
+  "scaleSetEvictionPolicy",
+  "scaleSetPriority",
+  "spotMaxPrice",
+  "vnetSubnetID",
+];
+
+/** What leaving a property out means. Others keep whatever Azure chose. */
+const WHEN_OMITTED: Partial<Record<Property, string>> = { availabilityZones: "none", scaleSetPriority: "Regular" };
+
+function shown(pool: AgentPoolProperties, property: Property): string | undefined {
+  const value = pool[property];
+  return (Array.isArray(value) ? value.toSorted().join(",") : value?.toString()) || WHEN_OMITTED[property];
+}
+
+function changeTo(property: Property, before: AgentPoolProperties, after: AgentPoolProperties): string | undefined {
+  const [from, to] = [shown(before, property), shown(after, property)];
+  if (to === undefined || from?.toLowerCase() === to.toLowerCase()) return undefined;
+  return property === "vnetSubnetID" ? "the subnet" : `${property} from ${from ?? "Azure's default"} to ${to}`;
+}
+
+/** The create-only properties that both sides give one value, though perhaps in another case or order. */
+export function equivalentProperties(before: AgentPoolProperties, after: AgentPoolProperties): Property[] {
+  return (["vmSize", ...CREATE_ONLY] as const).filter(
+    (property) => after[property] !== undefined && !changeTo(property, before, after),
+  );
+}
+
+const SAFE_WAY = "Add a pool with a new name and the same label, then retire this one (docs/decommission.md).";
+
+export function poolReplacement(name: string, change: string): Finding {
+  const message = `Changing ${change} would delete pool ${name} and then create it again. ${SAFE_WAY}`;
+  return { rule: "pool-replaced", severity: "error", name, message };
+}
+
+export function unsafePoolChanges(name: string, before: AgentPoolProperties, after: AgentPoolProperties): Finding[] {
+  const resized = changeTo("vmSize", before, after);
+  const refused = CREATE_ONLY.flatMap((property) => changeTo(property, before, after) ?? []).map((change): Finding => {
+    const message = `Azure refuses to change ${change} on pool ${name}, though a preview shows an update. ${SAFE_WAY}`;
+    return { rule: "create-only-change", severity: "error", name, message };
+  });
+  return [...(resized ? [poolReplacement(name, resized)] : []), ...refused];
+}
+
+export function clusterReplacement(name: string, change: string): Finding {
+  const safeWay = "Undo it. To move, create a second stack, migrate the workloads, and then destroy this one.";
+  const message = `Changing ${change} would delete the cluster and then create it again. ${safeWay}`;
+  return { rule: "cluster-replaced", severity: "error", name, message };
+}
+
+/** A `why` for `undrainedDeletion`, unless there are no pods. */
+export function stillRuns(pods: readonly Pod[]): string | undefined {
+  if (pods.length === 0) return undefined;
+  return `it still runs ${plural(pods.length, "pod")}, such as ${pods.slice(0, 5).map(qualifiedName).join(", ")}`;
+}
+
+export function undrainedDeletion(name: string, why: string): Finding {
+  const safeWay = `Keep its entry, with \`state: draining\`, and run \`pulumi up\`; empty it with \`retire ${name} --drain\`; then remove the entry.`;
+  return {
+    rule: "pool-not-drained",
+    severity: "error",
+    name,
+    message: `Pool ${name} would be deleted, but ${why}. ${safeWay}`,
+  };
+}
+
+/** How the program words a refusal, and how `plan` finds it again among Pulumi's diagnostics. */
+export function refusalText(findings: readonly Finding[]): string {
+  return findings.map(({ rule, name, message }) => `Refused (${rule}, ${name}): ${message}`).join("\n");
+}
+
+export function refusalsIn(text: string): Finding[] {
+  return [...text.matchAll(/Refused \(([a-z-]+), ([\w-]+)\): (.+)/g)].map(([, rule = "", name, message = ""]) => ({
+    rule,
+    severity: "error",
+    name,
+    message,
+  }));
+}

@@ -1,0 +1,156 @@
+import { dirname } from "node:path";
+import { execa } from "execa";
+import type { KubeClient } from "../../kube/client.ts";
+import { takeSnapshot } from "../../kube/dump.ts";
+import { inLocalVersion } from "../../local/local-form.ts";
+import { findExecutable } from "../../local/tools.ts";
+import { TAG } from "../../model/azure/agent-pool.ts";
+import { NO_POOL, poolNameOf } from "../../model/azure/node-pool.ts";
+import { groupBy, valueAt } from "../../model/collections.ts";
+import { UserError } from "../../model/errors.ts";
+import type { Finding } from "../../model/findings.ts";
+import { isPassing } from "../../model/kubernetes/hosts.ts";
+import type { Node } from "../../model/kubernetes/objects.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import { formatTaint, includesTaint } from "../../model/kubernetes/taints.ts";
+import type { Pool } from "../../model/stack/pool.ts";
+import type { Stack } from "../../model/stack/stack.ts";
+import { refusalsIn } from "../../model/stack/unsafe-changes.ts";
+import { plural, shellWord } from "../../model/text.ts";
+import { isBreakerOpen, SWITCHES } from "../../model/vpa/control.ts";
+import { BREAK_GLASS_LABEL } from "../../model/well-known.ts";
+import { policyManifests } from "../../policies/forms.ts";
+import { stackPolicies } from "../../policies/index.ts";
+import { Sandbox } from "../../sandbox/sandbox.ts";
+import { type Change, describeProperties, type Preview, parsePreview, withoutIds } from "../pulumi-preview.ts";
+import { finding, hasErrors, type Result, result } from "../result.ts";
+import type { StackFile } from "../stack-file.ts";
+import { expiredExceptionFindings } from "../validate/validate.ts";
+import { readSwitches } from "../vpa/switches.ts";
+
+const REPAIR = "Run `pulumi up --refresh`";
+
+/** With a sandbox's kubeconfig, that sandbox's Pulumi; otherwise the user's own, in the stack file's project. */
+export async function refreshedPreview(
+  { name, path }: StackFile,
+  kubeconfig = process.env.KUBECONFIG,
+): Promise<Preview> {
+  const args = ["preview", "--refresh", "--json"];
+  const sandbox = await Sandbox.behind(kubeconfig);
+  if (sandbox) {
+    const { stdout, output } = await sandbox.pulumi(...args);
+    return parsePreview(stdout, output);
+  }
+  if (!findExecutable("pulumi"))
+    throw new UserError(
+      "pulumi is not on PATH. Install it, or pass the output of `pulumi preview --refresh --json` with --preview.",
+    );
+  const { stdout, all } = await execa("pulumi", [...args, "--non-interactive", "--stack", name], {
+    cwd: dirname(path),
+    reject: false,
+    all: true,
+  });
+  return parsePreview(stdout, all);
+}
+
+/** The program repeats a failed operation by moving a tag, so that is where a preview shows the failure. */
+function failedOperation({ cluster }: Stack, { op, kind, name, before, after }: Change): Finding | undefined {
+  const [last, next] = [before, after].map((inputs) => valueAt(inputs, ["tags", TAG.retried]));
+  if (op !== "update" || !next || next === last) return undefined;
+  const [group, clusterName] = [shellWord(cluster.resourceGroup), shellWord(cluster.name)];
+  const command =
+    kind === "AgentPool"
+      ? `az aks nodepool update --resource-group ${group} --cluster-name ${clusterName} --name ${name}`
+      : `az aks update --resource-group ${group} --name ${clusterName}`;
+  const message = `Azure's last operation on it failed, so it may be half upgraded. ${REPAIR}, or \`${command}\`, to repeat it.`;
+  return finding("error", "provisioning-failed", { name: kind === "AgentPool" ? name : cluster.name }, message);
+}
+
+function previewFindings(stack: Stack, { changes, errors }: Preview): Finding[] {
+  // A refresh copies the live pool list into the cluster's inputs, and the program then drops it again.
+  const real = changes.filter(
+    ({ kind, op, properties }) =>
+      kind !== "ManagedCluster" || op !== "update" || properties.some((property) => property !== "agentPoolProfiles"),
+  );
+  const drifted = real.map((change) => {
+    const what =
+      change.op === "create" ? "is missing" : `needs a Pulumi ${change.op} (${describeProperties(change) || "whole"})`;
+    const message = `${change.kind} ${what}. ${REPAIR}.`;
+    return (
+      failedOperation(stack, change) ?? finding("error", "resource-drift", { name: withoutIds(change.name) }, message)
+    );
+  });
+  return [...drifted, ...errors.flatMap(refusalsIn)];
+}
+
+function nodeFindings(node: Node, pool: Pool): Finding[] {
+  const taints = (node.spec?.taints ?? []).filter((taint) => !isPassing(taint));
+  const differences = [
+    ...Object.entries(pool.nodeLabels)
+      .filter(([key, value]) => node.metadata.labels?.[key] !== value)
+      .map(([key, value]) => `lacks label ${key}=${value}`),
+    ...pool.taints.filter((taint) => !includesTaint(taints, taint)).map((taint) => `lacks taint ${formatTaint(taint)}`),
+    ...taints
+      .filter((taint) => !includesTaint(pool.taints, taint))
+      .map((taint) => `has the extra taint ${formatTaint(taint)}`),
+  ];
+  const message = `Unlike pool ${pool.name}, it ${differences.join(" and ")}. ${REPAIR}; undo by hand what was set on the node alone.`;
+  return differences.length > 0 ? [finding("error", "node-drift", node, message)] : [];
+}
+
+function clusterFindings(stack: Stack, snapshot: Snapshot): Finding[] {
+  const pools = [...groupBy(snapshot.all("Node"), (node) => poolNameOf(node) ?? NO_POOL)].flatMap(([name, nodes]) => {
+    const pool = stack.pools.find((candidate) => candidate.name === name);
+    const message = `Its ${plural(nodes.length, "node")} belong to no pool of the stack file. Add it to the file, or delete it in Azure.`;
+    return pool
+      ? nodes.flatMap((node) => nodeFindings(node, pool))
+      : [finding("warning", "unmanaged-pool", { name }, message)];
+  });
+  const open = snapshot.all("Namespace").filter(({ metadata }) => metadata.labels?.[BREAK_GLASS_LABEL] === "true");
+  const close = (name: string): string =>
+    `Placement and spread are lifted here. Close it: kubectl label namespace ${name} ${BREAK_GLASS_LABEL}-`;
+  return [
+    ...pools,
+    ...open.map((namespace) => finding("error", "break-glass", namespace, close(namespace.metadata.name))),
+  ];
+}
+
+/** Pulumi compares only the fields that it declared, so a condition added by hand escapes a refresh. */
+async function foreignEdits(client: KubeClient, stack: Stack): Promise<Finding[]> {
+  const edits = policyManifests(stackPolicies(stack), stack.cluster.kubernetesVersion).map(async (declared) => {
+    const live = (await client.get(declared)) ?? (await client.get(inLocalVersion(declared)));
+    const editors = (live?.metadata.managedFields ?? []).filter(
+      ({ manager = "", fieldsV1 }) => !/^(pulumi|kyverno)/.test(manager) && "f:spec" in (fieldsV1 ?? {}),
+    );
+    const message = `${declared.kind} was edited by ${editors.map(({ manager }) => manager).join(", ")}. ${REPAIR}; if this stays, delete the policy first.`;
+    return editors.length > 0 ? [finding("error", "policy-edited", declared, message)] : [];
+  });
+  return (await Promise.all(edits)).flat();
+}
+
+export async function drift(client: KubeClient, { stack }: StackFile, preview: Preview): Promise<Result> {
+  const switches = await readSwitches(client);
+  const findings = [
+    ...previewFindings(stack, preview),
+    ...clusterFindings(stack, await takeSnapshot(client, ["Node", "Namespace"])),
+    ...(await foreignEdits(client, stack)),
+    ...expiredExceptionFindings(stack, "error"),
+    ...(isBreakerOpen(switches)
+      ? [finding("warning", "breaker-open", SWITCHES, "VPA evicts nothing. See `vpa status`.")]
+      : []),
+  ];
+  const [failure] = preview.errors.filter((message) => refusalsIn(message).length === 0);
+  const count = findings.filter(({ severity }) => severity === "error").length;
+  const verdict =
+    count > 0
+      ? `differs from its stack in ${plural(count, "way")}`
+      : failure
+        ? "could not be compared with its stack"
+        : "matches its stack";
+  return result({
+    ...(failure && !hasErrors(findings) && { verdict: "unknown" }),
+    summary: `Cluster ${stack.cluster.name} ${verdict}.`,
+    findings,
+    notChecked: failure ? [`The rest of Pulumi's resources, since the preview failed: ${withoutIds(failure)}`] : [],
+  });
+}

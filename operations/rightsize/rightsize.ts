@@ -1,0 +1,125 @@
+import { UserError } from "../../model/errors.ts";
+import type { Pod } from "../../model/kubernetes/objects.ts";
+import { workloadKey } from "../../model/kubernetes/pods.ts";
+import { RESOURCES, type Resource, shown, shownHeadroom } from "../../model/kubernetes/usage.ts";
+import { plural } from "../../model/text.ts";
+import { Rehearsal } from "../../rehearsal/rehearsal.ts";
+import { rehearsalGaps } from "../budget-findings.ts";
+import type { ClusterView } from "../cluster-view.ts";
+import { bindingLimit, type FitOptions, outcomeFindings } from "../fit/fit.ts";
+import { poolQuestion } from "../fit/pool-question.ts";
+import { type Outcome, Trial } from "../fit/trial.ts";
+import { CONSUMER_HEAD, consumerRow, topConsumers } from "../report/consumers.ts";
+import { type Progress, type Result, result, type Table } from "../result.ts";
+import { requireEssentials } from "../snapshot/snapshot.ts";
+import { type Cut, hasUsageData, possibleCuts, quantityOf, savingOf, withCuts } from "./cuts.ts";
+
+export interface RightsizeOptions extends FitOptions {
+  /** The percentage that a request stays above measured usage. */
+  margin: number;
+}
+
+/** How much of a resource to free next: the excess, or a little if the sums agree and the scheduler does not. */
+function shortfall({ usage, leftOver }: Outcome, resource: Resource, headroom = 0): number {
+  const { allocatable, requested } = usage[resource];
+  const fragmented = [...leftOver.values()].some((reason) => reason.includes(`Insufficient ${resource}`));
+  return Math.max(requested - (allocatable * (100 - headroom)) / 100, fragmented ? allocatable / 50 : 0);
+}
+
+function takeCuts(available: Cut[], amount: number): Cut[] {
+  let [count, saved] = [0, 0];
+  for (const cut of available) {
+    if (saved >= amount) break;
+    [count, saved] = [count + 1, saved + savingOf(cut)];
+  }
+  return available.splice(0, count);
+}
+
+function withRunningTotal(cuts: readonly Cut[], { usage }: Outcome): (Cut & { poolRequested: number })[] {
+  const requested = { cpu: usage.cpu.requested, memory: usage.memory.requested };
+  return cuts
+    .toSorted((a, b) => a.stage - b.stage)
+    .map((cut) => {
+      requested[cut.resource] -= savingOf(cut);
+      return { ...cut, poolRequested: requested[cut.resource] };
+    });
+}
+
+function cutTable(cuts: ReturnType<typeof withRunningTotal>, { usage }: Outcome): Table {
+  const rows = cuts.map((cut) => [
+    String(cut.stage),
+    workloadKey(cut),
+    cut.container,
+    `${cut.resource} ${quantityOf(cut.resource, cut.from)} to ${quantityOf(cut.resource, cut.to)}`,
+    shown(cut.resource, cut.used),
+    String(cut.replicas),
+    `${shown(cut.resource, cut.poolRequested)} of ${shown(cut.resource, usage[cut.resource].allocatable)} ${cut.resource === "cpu" ? "CPU" : "GiB"}`,
+  ]);
+  return {
+    title: "Cuts; let each stage settle before the next",
+    head: ["Stage", "Workload", "Container", "Request", "Uses", "Pods", "Pool after"],
+    rows,
+  };
+}
+
+function summaryOf({ pool, nodes }: FitOptions, outcome: Outcome, cuts: number, measured: boolean): string {
+  const target = `pool ${pool} on ${plural(nodes, "node")}`;
+  if (outcome.fits)
+    return `${cuts > 0 ? `With ${plural(cuts, "cut")},` : "With no cut,"} the scheduler fits ${target}. Headroom: ${shownHeadroom(outcome.usage)}.`;
+  if (!measured) return `The scheduler cannot fit ${target}. With no usage data, no cut is recommended.`;
+  return `The cuts that usage allows (${cuts}) do not fit ${target}: the limit is ${bindingLimit(outcome)}. Add a node, or move workloads to another user pool.`;
+}
+
+export async function rightsize(view: ClusterView, options: RightsizeOptions, progress: Progress): Promise<Result> {
+  const { snapshot } = view;
+  requireEssentials(snapshot);
+  if (view.nodesByPool.get(options.pool)?.some((node) => view.isSystem(node))) {
+    throw new UserError(
+      `Pool ${options.pool} is a system pool, and AKS sets its add-ons' requests. Use \`report\` to find the pods that do not belong there.`,
+    );
+  }
+  const question = poolQuestion(view, options.pool, options);
+  const measured = hasUsageData(snapshot, question.pods);
+  progress(`Rehearsing ${plural(question.pods.length, "pod")} on kube-scheduler`);
+  return Rehearsal.run(snapshot, async (rehearsal) => {
+    const trial = new Trial(rehearsal, question, options);
+    const before = await trial.on(options.nodes);
+    const pods: Pod[] = trial.pods;
+    const available = RESOURCES.map((resource) => ({
+      resource,
+      cuts: possibleCuts(snapshot, pods, resource, options.margin),
+    }));
+    const chosen: Cut[] = [];
+    let outcome = before;
+    while (!outcome.fits) {
+      const more = available.flatMap(({ resource, cuts }) =>
+        takeCuts(cuts, shortfall(outcome, resource, options.headroom)),
+      );
+      if (more.length === 0) break;
+      chosen.push(...more);
+      outcome = await new Trial(rehearsal, { ...question, pods: withCuts(pods, chosen) }, options).on(options.nodes);
+    }
+    const [cuts, consumers] = [withRunningTotal(chosen, before), topConsumers(question.pods, 10)];
+    return result({
+      summary: summaryOf(options, outcome, cuts.length, measured),
+      findings: outcomeFindings(outcome, trial.hopeless, options),
+      notChecked: [
+        ...(measured ? [] : ["Usage: the input has no pod metrics and no VPA recommendations for this pool."]),
+        ...rehearsalGaps(snapshot, pods),
+      ],
+      tables: [
+        cuts.length > 0
+          ? cutTable(cuts, before)
+          : { title: "Top consumers", head: CONSUMER_HEAD, rows: consumers.map(consumerRow) },
+      ],
+      data: {
+        pool: options.pool,
+        nodes: options.nodes,
+        fits: outcome.fits,
+        cuts,
+        topConsumers: consumers,
+        usage: outcome.usage,
+      },
+    });
+  });
+}

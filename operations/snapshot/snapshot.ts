@@ -1,0 +1,70 @@
+import { readSnapshot, takeSnapshot } from "../../kube/dump.ts";
+import { type ClusterChoice, connectToCluster } from "../../kube/kubeconfig.ts";
+import { isNamedAfter, poolNameOf } from "../../model/azure/node-pool.ts";
+import { UserError } from "../../model/errors.ts";
+import { type Pod, qualifiedName } from "../../model/kubernetes/objects.ts";
+import { needsPlace } from "../../model/kubernetes/pods.ts";
+import { SNAPSHOT_KINDS, type Snapshot, type SnapshotKind } from "../../model/kubernetes/snapshot.ts";
+import { strippedItems } from "../../model/kubernetes/strip.ts";
+import { plural } from "../../model/text.ts";
+import { type Result, result } from "../result.ts";
+
+export interface SnapshotSource extends ClusterChoice {
+  /** Dumps to read instead of the cluster. */
+  from?: readonly string[];
+}
+
+export async function loadSnapshot({ from, ...cluster }: SnapshotSource): Promise<Snapshot> {
+  return from?.length ? readSnapshot(from) : takeSnapshot(await connectToCluster(cluster));
+}
+
+/** Why a snapshot cannot answer questions about placement, if it cannot. */
+export function missingEssentials(snapshot: Snapshot): string | undefined {
+  const missing = (["Node", "Pod"] as const)
+    .filter((kind) => !snapshot.knows(kind))
+    .map((kind) => `${kind.toLowerCase()}s`);
+  if (missing.length === 0) return undefined;
+  return `The input holds no ${missing.join(" and no ")}. Add them with another --from: \`kubectl get ${missing.join(",")} -A -o json\`.`;
+}
+
+export function requireEssentials(snapshot: Snapshot): void {
+  const missing = missingEssentials(snapshot);
+  if (missing) throw new UserError(missing);
+}
+
+/** A pool whose nodes the input lacks would pass for empty. */
+export function requireWholeCluster(snapshot: Snapshot, pools: readonly { name: string }[]): void {
+  const names = pools.map(({ name }) => name);
+  if (!snapshot.all("Node").some((node) => names.includes(poolNameOf(node) ?? ""))) {
+    throw new UserError(
+      `No node of the input is in a pool of the stack. Check that the snapshot and the stack file belong together.`,
+    );
+  }
+  const isOnAbsentNode = ({ spec: { nodeName = "" } }: Pod): boolean =>
+    names.some((name) => isNamedAfter(name, nodeName)) && !snapshot.find("Node", nodeName);
+  const lost = snapshot.all("Pod").find((pod) => needsPlace(pod) && isOnAbsentNode(pod));
+  if (lost)
+    throw new UserError(
+      `Pod ${qualifiedName(lost)} is on node ${lost.spec.nodeName}, which the input lacks. Take the snapshot again, with all nodes.`,
+    );
+}
+
+/** One object a line, so that a committed snapshot diffs well. */
+export function snapshotText(snapshot: Snapshot): string {
+  const lines = strippedItems(snapshot).map((item) => JSON.stringify(item));
+  return `{"apiVersion":"v1","kind":"List","items":[\n${lines.join(",\n")}\n]}\n`;
+}
+
+export function describeSnapshot(snapshot: Snapshot, path: string): Result {
+  const kinds = Object.keys(SNAPSHOT_KINDS) as SnapshotKind[];
+  const unknown = kinds.filter((kind) => !snapshot.knows(kind));
+  return result({
+    summary: `Saved ${plural(snapshot.all("Node").length, "node")} and ${plural(snapshot.all("Pod").length, "pod")} to ${path}.`,
+    notChecked: unknown.length > 0 ? [`Kinds that the source did not give: ${unknown.join(", ")}.`] : [],
+    data: {
+      counts: Object.fromEntries(
+        kinds.filter((kind) => snapshot.knows(kind)).map((kind) => [kind, snapshot.all(kind).length]),
+      ),
+    },
+  });
+}
