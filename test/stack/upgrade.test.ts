@@ -51,7 +51,7 @@ describe("an upgrade from the released commit", () => {
     );
   }
 
-  it("sends nothing to Azure for prod, and never lets a pod past the guard or refuses a good one", async () => {
+  it("writes only prod's alert rules to Azure, and never lets a pod past the guard or refuses a good one", async () => {
     const settings = merged(shipped("prod"), { cluster: { protect: false } });
     const path = stackFile(settings);
     await deployedByTheRelease(sandbox, path);
@@ -81,7 +81,12 @@ describe("an upgrade from the released commit", () => {
       });
     assert.match(output, /ValidatingAdmissionPolicy policies\/guard-pod-pools updated/);
     assert.doesNotMatch(output, /deleted|replace/);
-    assert.deepEqual([sent, [...answers.keys()], answers.get("true apps") > 20], [[], ["true apps"], true]);
+    // Alert rules have been corrected since the release, and their groups are updated in place.
+    assert.deepEqual(
+      sent.filter(({ method, kind }) => method !== "PUT" || kind !== "PrometheusRuleGroup"),
+      [],
+    );
+    assert.deepEqual([[...answers.keys()], answers.get("true apps") > 20], [["true apps"], true]);
     assert.deepEqual((await preview(sandbox)).steps, []);
   });
 
