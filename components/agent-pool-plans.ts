@@ -16,6 +16,8 @@ export interface AgentPoolPlan {
   existing?: LivePool;
   args: AgentPoolArgs;
   options: pulumi.CustomResourceOptions;
+  /** The file changes the pool, and that must wait for the next run. */
+  isDeferred: boolean;
 }
 
 /** An import stores Azure's own choices as inputs. Where we make no choice, their absence must not read as a change. */
@@ -88,10 +90,12 @@ export function planAgentPool(stack: Stack, pool: Pool, live: LiveCluster, trans
   const properties = agentPoolProperties(stack, pool, existing);
   if (pool === inlinePool(stack, live)) properties.tags = { ...properties.tags, [TAG.inline]: "true" };
   const isUnowned = existing !== undefined && !existing.tags?.[TAG.owner];
-  const asItIs = existing !== undefined && (pool.import || (stack.cluster.adopted?.importing && isUnowned));
+  const isTakenOver = isUnowned
+    ? Boolean(pool.import || stack.cluster.adopted?.importing)
+    : reimportedPools(stack, live).includes(pool.name);
+  const isInline = Boolean(existing?.tags?.[TAG.inline]);
   // Never a pool that Pulumi created: Azure spelled its id differently, so the engine would import it and delete it.
-  const imports =
-    (asItIs && isUnowned) || existing?.tags?.[TAG.inline] || reimportedPools(stack, live).includes(pool.name);
+  const imports = isTakenOver || isInline;
   const [, args, options] = transformed(
     transform,
     pool.name,
@@ -102,20 +106,27 @@ export function planAgentPool(stack: Stack, pool: Pool, live: LiveCluster, trans
       resourceName: stack.cluster.name,
     },
     {
-      protect: stack.cluster.protect && pool.state === "active",
+      // One that was only imported may leave the file again, and is then retained.
+      protect: stack.cluster.protect && pool.state === "active" && !isTakenOver,
       // The same id on a pool that is in state already does nothing.
       import: imports ? `${live.id}/agentPools/${pool.name}` : undefined,
       // A replacement by import passes over `protect`, but not over this. A pool drains before it may go.
       retainOnDelete: pool.state === "active",
     },
   );
+  // An import fails on any difference, and the cluster's own tag says that the inline pool's import is still to come.
+  const isDeferred =
+    isInline && Boolean(live.cluster?.tags?.[TAG.inline]) && !isShownBy(without(args, NAMES), existing);
+  const asItIs = existing !== undefined && (pool.import || isTakenOver || isDeferred);
+  // It has not begun to drain, whatever the file says.
+  if (isDeferred) options.retainOnDelete = true;
   options.ignoreChanges = [
     ...(options.ignoreChanges ?? []),
     ...LEFT_TO_AZURE.filter((key) => args[key] === undefined),
     ...(asItIs ? [...Object.keys(without(args, NAMES)), "minCount", "maxCount"] : []),
     ...(existing && !asItIs ? driftToIgnore(pool, args, existing) : []),
   ];
-  return { pool, existing, args, options };
+  return { pool, existing, args, options, isDeferred };
 }
 
 /** Every agent pool that is a resource of its own. A draining pool that does not exist is not created. */

@@ -3,10 +3,11 @@ import * as pulumi from "@pulumi/pulumi";
 import { RandomString, type RandomStringArgs } from "@pulumi/random";
 import type { Finding } from "../model/findings.ts";
 import type { Stack } from "../model/stack/stack.ts";
-import { clusterReplacement } from "../model/stack/unsafe-changes.ts";
-import { reimportedPools } from "./agent-pool-plans.ts";
+import { abandonedStart, clusterReplacement } from "../model/stack/unsafe-changes.ts";
 import { refuse } from "./gate.ts";
-import type { LiveCluster } from "./live-cluster.ts";
+import { importFindings, inheritance } from "./inherited-pools.ts";
+import { findCluster, type LiveCluster } from "./live-cluster.ts";
+import { ownedPools } from "./owned-pools.ts";
 import { type Transform, transformed } from "./transform.ts";
 
 type Facts = Record<string, string>;
@@ -29,15 +30,25 @@ function firstSpelling({ cluster: { resourceGroup, name, adopted } }: Stack, liv
   return { resourceGroup: both.slice(0, resourceGroup.length), name: both.slice(resourceGroup.length + 1) };
 }
 
-function replacements(cluster: string, first: Facts | undefined, now: Facts): Finding[] {
+function changesSince(first: Facts | undefined, now: Facts): string[] {
   return Object.entries(now)
     .filter(([key, value]) => first && first[key] !== value)
-    .map(([key, value]) => clusterReplacement(cluster, `the ${key} from ${first?.[key]} to ${value}`));
+    .map(([key, value]) => `the ${key} from ${first?.[key]} to ${value}`);
 }
 
-function alreadyManaged(name: string): Finding {
-  const message = "This stack manages it already, and importing it again would delete it. Remove its `import` key.";
-  return { rule: "pool-already-managed", severity: "error", name, message };
+/** The remedy for a cluster that is not there is a destroy, so any doubt counts as a cluster that is. */
+async function moveFindings(
+  { cluster }: Stack,
+  { subscriptionId }: LiveCluster,
+  { first: { subscription, resourceGroup, name } = {}, changes }: { first?: Facts; changes: string[] },
+  parent: pulumi.Resource,
+): Promise<Finding[]> {
+  if (changes.length === 0) return [];
+  const canAsk = subscription === subscriptionId && resourceGroup && name;
+  const mayExist = !canAsk || (await findCluster({ resourceGroup, name }, { parent }).catch(() => true));
+  return mayExist
+    ? changes.map((change) => clusterReplacement(cluster.name, change))
+    : [abandonedStart(cluster.name, `${resourceGroup}/${name}`, changes)];
 }
 
 export interface ClusterIdentity {
@@ -53,20 +64,22 @@ export function rememberCluster(
   parent: pulumi.Resource,
 ): ClusterIdentity {
   const remembering = (): pulumi.CustomResourceOptions => ({ parent, ignoreChanges: ["keepers"] });
-  const [place, reimported, { cluster }] = [placeOf(stack, live), reimportedPools(stack, live), stack];
-  const suffixArgs = { length: 6, special: false, upper: false, keepers: { ...place, imports: reimported.join() } };
+  const [place, { cluster }] = [placeOf(stack, live), stack];
+  const owned = pulumi.output(cluster.adopted ? ownedPools(stack, live, { parent }) : []);
+  const keepers = owned.apply((pools) => ({ ...place, ...inheritance(pools) }));
+  const suffixArgs: RandomStringArgs = { length: 6, special: false, upper: false, keepers };
   const suffix = new RandomString(...transformed(transform, name, suffixArgs, remembering()));
   // Under another name Azure finds no cluster, and it would pass for new.
-  const samePlace = suffix.keepers.apply((first) => {
-    const imports = first?.imports?.split(",") ?? [];
-    const moved = replacements(cluster.name, first, place);
-    refuse(moved.length > 0 ? moved : reimported.filter((pool) => !imports.includes(pool)).map(alreadyManaged));
+  const samePlace = pulumi.all([suffix.keepers, owned]).apply(async ([first, pools]) => {
+    refuse(await moveFindings(stack, live, { first, changes: changesSince(first, place) }, parent));
+    refuse(importFindings(stack, live, pools, first));
     return firstSpelling(stack, live);
   });
   // Azure ignores case and Pulumi does not: it would delete the very cluster that it takes for the new one.
   const spelling = new RandomString(`${name}-spelling`, { length: 1, keepers: samePlace }, remembering());
-  const resourceGroupName = pulumi.all([samePlace, spelling.keepers]).apply(([, first]) => {
-    refuse(replacements(cluster.name, first, { resourceGroup: cluster.resourceGroup, name: cluster.name }));
+  const resourceGroupName = pulumi.all([samePlace, spelling.keepers]).apply(async ([, first]) => {
+    const changes = changesSince(first, { resourceGroup: cluster.resourceGroup, name: cluster.name });
+    refuse(await moveFindings(stack, live, { first: { ...place, ...first }, changes }, parent));
     return cluster.resourceGroup;
   });
   return { suffix, resourceGroupName };

@@ -1,6 +1,6 @@
 // The arguments of the ManagedCluster, for a cluster that the stack creates and for one that it adopts.
 import type { ManagedClusterArgs } from "@pulumi/azure-native/containerservice/index.js";
-import { retryTag, withoutOwnTags } from "../model/azure/agent-pool.ts";
+import { retryTag, TAG, withoutOwnTags } from "../model/azure/agent-pool.ts";
 import { nthAddress } from "../model/azure/cidr.ts";
 import { napPools, type Stack } from "../model/stack/stack.ts";
 import { versionToSend } from "../model/version.ts";
@@ -58,7 +58,7 @@ export function managedSettings(stack: Stack, { cluster: live }: LiveCluster): S
     location: stack.location,
     kubernetesVersion: versionToSend(live?.kubernetesVersion, cluster.kubernetesVersion),
     sku: { name: "Base", tier: cluster.tier },
-    tags: { ...withoutOwnTags(cluster.tags), ...retryTag(live) },
+    tags: { ...withoutOwnTags(cluster.tags), ...retryTag(live), ...(!live && { [TAG.inline]: "true" }) },
     ...switchedOnElsewhere(live),
     ...((vpa || ours) && {
       workloadAutoScalerProfile: { verticalPodAutoscaler: { enabled: Boolean(vpa) }, ...(!ours && keda && { keda }) },

@@ -2,28 +2,24 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { connectWithKubeconfig } from "../kube/kubeconfig.ts";
 import { nodesOfAgentPool, workloadPodsOn } from "../kube/pool-pods.ts";
-import { type LivePool, TAG } from "../model/azure/agent-pool.ts";
+import { TAG } from "../model/azure/agent-pool.ts";
 import { unique } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Finding } from "../model/findings.ts";
-import type { KubeObject } from "../model/kubernetes/objects.ts";
-import { napPools, ownerOf, type Stack } from "../model/stack/stack.ts";
+import { ownerOf, type Stack } from "../model/stack/stack.ts";
 import {
   clusterReplacement,
+  missingPool,
   refusalText,
   stillRuns,
-  undrainedDeletion,
   unsafePoolChanges,
 } from "../model/stack/unsafe-changes.ts";
 import { minorOf } from "../model/version.ts";
-import { LABEL, PROJECT } from "../model/well-known.ts";
 import { agentPoolPlans, type PoolTransform, plainProperties } from "./agent-pool-plans.ts";
 import { usesNap } from "./cluster-settings.ts";
 import { type LiveCluster, readKubeconfig } from "./live-cluster.ts";
+import { missingFromFile, type OwnedPool, ownedPools } from "./owned-pools.ts";
 import { ProgramError } from "./user-errors.ts";
-
-const NAP_POOL = { apiVersion: "karpenter.sh/v1", kind: "NodePool" };
-type NapPool = KubeObject & { spec: { limits?: { cpu?: string | number } } };
 
 const refusal = (rule: string, name: string, message: string): Finding => ({ rule, severity: "error", name, message });
 
@@ -90,25 +86,14 @@ function absentImports(stack: Stack, live: LiveCluster): Finding[] {
     .map(({ name }) => refusal("pool-not-found", name, message));
 }
 
-/** Azure does not list NAP pools. If Kubernetes does not answer, the provider cannot delete one either. */
-async function activeNapDeletions(stack: Stack, live: LiveCluster, options: pulumi.InvokeOptions): Promise<Finding[]> {
-  if (live.cluster?.nodeProvisioningProfile?.mode !== "Auto") return [];
-  const ours = await readKubeconfig(stack.cluster, options)
-    .then(connectWithKubeconfig)
-    .then((client) => client.list<NapPool>(NAP_POOL, { labelSelector: `${LABEL.managedBy}=${PROJECT}` }))
-    .catch(() => []);
-  return ours
-    .filter(({ metadata }) => !napPools(stack).some(({ name }) => name === metadata.name))
-    .filter(({ metadata, spec }) => !metadata.deletionTimestamp && String(spec.limits?.cpu) !== "0")
-    .map(({ metadata }) => undrainedDeletion(metadata.name, "it is active"));
-}
-
 async function whyNotDeletable(
   { cluster }: Stack,
-  pool: LivePool,
+  pool: OwnedPool,
   options?: pulumi.InvokeOptions,
 ): Promise<string | undefined> {
-  if (pool.tags?.[TAG.state] !== "draining") return "it is active";
+  // During an import only the state knows whether it holds the pool, so `rememberCluster` judges an active one.
+  if (pool.state === "active") return cluster.adopted?.importing ? undefined : "it is active";
+  if (pool.provisioner === "nap") return undefined;
   try {
     const client = await connectWithKubeconfig(await readKubeconfig(cluster, options));
     return stillRuns(await workloadPodsOn(client, await nodesOfAgentPool(client, pool.name)));
@@ -131,13 +116,10 @@ export async function refuseUnsafeChanges(
     ...napFindings(stack, live),
     ...poolFindings(stack, live, transform),
     ...absentImports(stack, live),
-    ...(await activeNapDeletions(stack, live, options)),
   ];
-  const declared = stack.pools.filter(({ provisioner }) => provisioner === "agentPool").map(({ name }) => name);
-  for (const pool of live.pools) {
-    if (declared.includes(pool.name) || pool.tags?.[TAG.owner] !== ownerOf(stack)) continue;
+  for (const pool of missingFromFile(stack, await ownedPools(stack, live, options))) {
     const why = await whyNotDeletable(stack, pool, options);
-    if (why) findings.push(undrainedDeletion(pool.name, why));
+    if (why) findings.push(missingPool(stack, pool, why));
   }
   refuse(findings);
 }

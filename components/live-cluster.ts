@@ -38,16 +38,24 @@ async function readDeployerType(options?: pulumi.InvokeOptions): Promise<LiveClu
   }
 }
 
+export function findCluster(
+  { resourceGroup, name }: { resourceGroup: string; name: string },
+  options?: pulumi.InvokeOptions,
+): Promise<GetManagedClusterResult | undefined> {
+  return getManagedCluster({ resourceGroupName: resourceGroup, resourceName: name }, options).catch(
+    (error: unknown) => {
+      if (NOT_FOUND.test(messageOf(error))) return undefined;
+      throw error;
+    },
+  );
+}
+
 export async function readLiveCluster(
   { cluster: declared }: Stack,
   options?: pulumi.InvokeOptions,
 ): Promise<LiveCluster> {
   const { subscriptionId, objectId } = await getClientConfig(options);
-  const names = { resourceGroupName: declared.resourceGroup, resourceName: declared.name };
-  const cluster = await getManagedCluster(names, options).catch((error: unknown) => {
-    if (NOT_FOUND.test(messageOf(error))) return undefined;
-    throw error;
-  });
+  const cluster = await findCluster(declared, options);
   return {
     id: clusterId(subscriptionId, declared),
     subscriptionId,

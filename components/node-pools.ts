@@ -29,7 +29,12 @@ export class NodePools extends pulumi.ComponentResource {
 
     // One after another: AKS fails parallel pool operations at random, and an upgrade must keep this order.
     let previous = cluster.operations;
-    for (const { pool, args, options: planned } of agentPoolPlans(stack, live, transform?.agentPool)) {
+    for (const { pool, args, options: planned, isDeferred } of agentPoolPlans(stack, live, transform?.agentPool)) {
+      if (isDeferred)
+        void pulumi.log.warn(
+          `This run imports pool ${pool.name} as it was created. Run \`pulumi up\` again to change it.`,
+          this,
+        );
       // Azure keeps a cluster's last pool, so on destroy the pools go with the cluster.
       const placed = pulumi.mergeOptions(
         { parent: this, dependsOn: previous, deletedWith: cluster.managedCluster },
@@ -45,6 +50,8 @@ export class NodePools extends pulumi.ComponentResource {
         parent: this,
         provider: cluster.provider,
         protect: stack.cluster.protect && pool.state === "active",
+        // As for an agent pool: one that leaves the file without having drained keeps its nodes.
+        retainOnDelete: pool.state === "active",
       };
       const created: pulumi.CustomResource[] = [];
       for (const manifest of napObjects(stack, pool)) {

@@ -9,7 +9,7 @@ import { type DescribedSizes, findVmSize } from "./vm-sizes.ts";
 export const TAG = {
   owner: "aks-platform-owner",
   state: "aks-platform-state",
-  /** Marks the pool that was created inside the cluster resource, and so had to be imported. */
+  /** Marks the pool that was created inside the cluster resource, and the cluster until the run that imports it. */
   inline: "aks-platform-inline",
   /** When the stack last repeated an operation that had failed. Changing it is what makes Pulumi send one. */
   retried: "aks-platform-retried",
@@ -63,6 +63,8 @@ export interface AgentPoolProperties {
 export interface LivePool extends AgentPoolProperties {
   name: string;
   provisioningState?: string;
+  /** What the nodes run, where `orchestratorVersion` is what was last asked for, if anything was. */
+  currentOrchestratorVersion?: string;
 }
 
 function scaleOf(pool: Pool, live: LivePool | undefined): AgentPoolProperties {
@@ -98,7 +100,10 @@ export function agentPoolProperties(stack: Stack, pool: Pool, live?: LivePool): 
     osType: "Linux",
     mode: pool.mode,
     vmSize: pool.vmSize.name,
-    orchestratorVersion: versionToSend(live?.orchestratorVersion, pool.kubernetesVersion),
+    orchestratorVersion: versionToSend(
+      live?.orchestratorVersion ?? live?.currentOrchestratorVersion,
+      pool.kubernetesVersion,
+    ),
     availabilityZones: pool.zones.length > 0 ? [...pool.zones] : undefined,
     maxPods: pool.maxPods,
     osSKU: pool.osSku,

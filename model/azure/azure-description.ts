@@ -49,7 +49,6 @@ const POOL_FIELDS = [
   "minCount",
   "mode",
   "nodeTaints",
-  "orchestratorVersion",
   "osDiskSizeGB",
   "osDiskType",
   "osSKU",
@@ -74,9 +73,12 @@ export function mapIn(description: Description, field: string): Labels | undefin
 export function poolIn(description: Description): LivePool {
   // `type` is the resource's type in a pool listing, and the kind of pool inside a cluster's description.
   const types = [fieldOf<string>(description, "typePropertiesType"), fieldOf<string>(description, "type")];
+  const running = fieldOf<string>(description, "currentOrchestratorVersion");
   return {
     ...Object.fromEntries(POOL_FIELDS.map((field) => [field, fieldOf(description, field)])),
     name: String(description.name),
+    orchestratorVersion: fieldOf(description, "orchestratorVersion") ?? running,
+    currentOrchestratorVersion: running,
     nodeLabels: mapIn(description, "nodeLabels"),
     tags: mapIn(description, "tags"),
     type: types.find((type) => type && !type.includes("/")),

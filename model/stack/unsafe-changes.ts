@@ -4,6 +4,8 @@ import type { AgentPoolProperties } from "../azure/agent-pool.ts";
 import type { Finding } from "../findings.ts";
 import { type Pod, qualifiedName } from "../kubernetes/objects.ts";
 import { plural } from "../text.ts";
+import type { Pool } from "./pool.ts";
+import type { Stack } from "./stack.ts";
 
 type Property = keyof AgentPoolProperties;
 
@@ -63,6 +65,15 @@ export function clusterReplacement(name: string, change: string): Finding {
   return { rule: "cluster-replaced", severity: "error", name, message };
 }
 
+/** As `clusterReplacement`, when Azure has no cluster under the names that the state remembers. */
+export function abandonedStart(name: string, first: string, changes: readonly string[]): Finding {
+  const message =
+    `This stack was begun for ${first}, a cluster that Azure does not have, and the file changes ${changes.join(" and ")}. ` +
+    "Undo that, or start afresh: `pulumi state unprotect --all`, `pulumi destroy`, `pulumi up`. " +
+    "The destroy deletes what the stack has made so far, its resource group and all in it included.";
+  return { rule: "cluster-replaced", severity: "error", name, message };
+}
+
 /** A `why` for `undrainedDeletion`, unless there are no pods. */
 export function stillRuns(pods: readonly Pod[]): string | undefined {
   if (pods.length === 0) return undefined;
@@ -77,6 +88,34 @@ export function undrainedDeletion(name: string, why: string): Finding {
     name,
     message: `Pool ${name} would be deleted, but ${why}. ${safeWay}`,
   };
+}
+
+/** Takes the owner tag off a pool, after which it counts as made by hand. */
+export function disowning(
+  { resourceGroup, name }: Pick<Stack["cluster"], "resourceGroup" | "name">,
+  pool: string,
+): string {
+  return `\`az aks nodepool update -g ${resourceGroup} --cluster-name ${name} -n ${pool} --tags ""\``;
+}
+
+const IF_NOT_IN_STATE = "If `pulumi stack --show-urns` does not list it, it is left from a lost state";
+
+/** As `undrainedDeletion`, for a pool known by its mark alone. On an adopted cluster that may be a lost state's. */
+export function missingPool({ cluster }: Stack, pool: Pick<Pool, "name" | "provisioner">, why: string): Finding {
+  const found = undrainedDeletion(pool.name, why);
+  if (!cluster.adopted) return found;
+  const way =
+    pool.provisioner === "nap"
+      ? "give it an entry with `provisioner: nap`, in a file without `importing`"
+      : `clear its tags with ${disowning(cluster, pool.name)}, and it is left alone`;
+  return { ...found, message: `${found.message} ${IF_NOT_IN_STATE}: ${way}.` };
+}
+
+export function alreadyManaged({ cluster }: Stack, name: string): Finding {
+  const message =
+    "It bears this stack's owner tag, and importing a pool that the stack manages would replace it. Remove its `import` key. " +
+    `${IF_NOT_IN_STATE}: keep the key, and clear its tags with ${disowning(cluster, name)}.`;
+  return { rule: "pool-already-managed", severity: "error", name, message };
 }
 
 /** How the program words a refusal, and how `plan` finds it again among Pulumi's diagnostics. */

@@ -4,6 +4,7 @@ import { type Description, fieldOf, mapIn } from "../../model/azure/azure-descri
 import { unique } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
 import type { Stack } from "../../model/stack/stack.ts";
+import { compareVersions } from "../../model/version.ts";
 import { finding } from "../result.ts";
 
 /** Single settings, by the name that they are listed under. */
@@ -62,9 +63,12 @@ function differences(name: string, before: Settings, after: Settings): Finding[]
 
 function poolChanges(live: LivePool, sent: AgentPoolProperties): Finding[] {
   const kept = [...valuesOf({ ...WHEN_UNSET, upgradeSettings: { maxUnavailable: "0" } }), ...valuesOf(live)];
+  const { orchestratorVersion: asked = "", currentOrchestratorVersion: running = asked } = live;
+  // An upgrade that stopped midway is finished by the next update.
+  const unfinished = compareVersions(running, asked) < 0 ? stated({ orchestratorVersion: running }) : [];
   return differences(
     live.name,
-    new Map([...kept, ...setsOf(live)]),
+    new Map([...kept, ...unfinished, ...setsOf(live)]),
     new Map([...kept, ...valuesOf(sent), ...setsOf(sent)]),
   );
 }

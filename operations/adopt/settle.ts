@@ -1,6 +1,7 @@
 // Takes out of a draft whatever a stack file cannot hold. The rules say what that is, so none is repeated here.
 import { parseStack } from "../../model/stack/parse-stack.ts";
 import { type Problem, StackFileError } from "../../model/stack/problems.ts";
+import { makesFileInvalid } from "../../model/stack/rules/refusal.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { readStackYaml } from "../../model/stack/stack-yaml.ts";
 import { configOf, type Draft } from "./draft.ts";
@@ -30,11 +31,13 @@ const removeFrom = (map: Record<string, unknown> | undefined, key: string): bool
   map?.[key] !== undefined && delete map[key];
 
 /** Says whether it could. */
-function takeOut(draft: Draft, { path, rule }: Problem): boolean {
+function takeOut(draft: Draft, problem: Problem): boolean {
+  const { path, rule } = problem;
   const [section, name = "", key = "", item = ""] = path.map(String);
   if (section === "cluster") return name === "tags" && removeFrom(draft.cluster.tags, key);
   const entry = section === "pools" ? draft.pools.get(name)?.entry : undefined;
-  if (!entry) return false;
+  // Which of too many tags can go is for their owner to say.
+  if (!entry || (key === "tags" && path.length === 3 && !makesFileInvalid(problem))) return false;
   const removed =
     key === "labels" || key === "tags"
       ? removeFrom(entry[key], item)

@@ -56,6 +56,15 @@ function* napBesideAutoscaler(stack: Stack): Iterable<Problem> {
   }
 }
 
+function* platformNodes(stack: Stack): Iterable<Problem> {
+  const active = poolsLabelled(stack, platformLabel(stack)).filter(({ state }) => state === "active");
+  if (active.some(({ max }) => max > 0)) return;
+  for (const { name } of active) {
+    const rule = "Kyverno and the stack's other pods run here, and with no node `pulumi up` waits for them in vain";
+    yield warning(["pools", name, "nodes"], 0, rule, "Give it a node, or name another pool in kyverno.pool");
+  }
+}
+
 function* labelReference(stack: Stack, path: Path, label: string | undefined): Iterable<Problem> {
   if (label === undefined) return;
   const pools = poolsLabelled(stack, label);
@@ -133,6 +142,7 @@ export function referenceProblems(stack: Stack): Problem[] {
     ...systemPools(stack),
     ...sharedLabels(stack),
     ...napBesideAutoscaler(stack),
+    ...platformNodes(stack),
     ...namespaceReferences(stack),
     ...namespacesWithoutPool(stack),
     ...vpaFloors(stack),

@@ -5,7 +5,6 @@ import type { Pool } from "../pool.ts";
 import { type Path, type Problem, warning } from "../problems.ts";
 import type { Stack } from "../stack.ts";
 import { refusal } from "./refusal.ts";
-import { unlessRunning } from "./subject.ts";
 
 const MOST_TAGS = 50;
 
@@ -39,12 +38,8 @@ function* counts(stack: Stack): Iterable<Problem> {
   }
   for (const pool of stack.pools.filter((one) => countOn(stack, one) > MOST_TAGS)) {
     const rule = `with the cluster's and the stack's own it has ${countOn(stack, pool)} tags, and Azure takes ${MOST_TAGS}`;
-    yield unlessRunning(stack, pool)(
-      ["pools", pool.name, "tags"],
-      undefined,
-      rule,
-      "Remove some here or in cluster.tags",
-    );
+    // A pool that runs proves nothing here, since the next update adds the tags.
+    yield refusal(["pools", pool.name, "tags"], undefined, rule, "Remove some here or in cluster.tags");
   }
 }
 
