@@ -3,7 +3,7 @@ import type { AgentPoolArgs } from "@pulumi/azure-native/containerservice/index.
 import * as pulumi from "@pulumi/pulumi";
 import { type AgentPoolProperties, agentPoolProperties, type LivePool, TAG } from "../model/azure/agent-pool.ts";
 import type { Pool } from "../model/stack/pool.ts";
-import type { Stack } from "../model/stack/stack.ts";
+import { firstSystemPool, type Stack } from "../model/stack/stack.ts";
 import { equivalentProperties } from "../model/stack/unsafe-changes.ts";
 import type { LiveCluster } from "./live-cluster.ts";
 import { isShownBy, without } from "./live-match.ts";
@@ -82,7 +82,7 @@ export function reimportedPools(stack: Stack, live: LiveCluster): string[] {
 
 /** The pool that a new cluster is created with. */
 export function inlinePool(stack: Stack, live: LiveCluster): Pool | undefined {
-  return live.cluster ? undefined : stack.pools.find(({ role, state }) => role === "system" && state === "active");
+  return live.cluster ? undefined : firstSystemPool(stack);
 }
 
 export function planAgentPool(stack: Stack, pool: Pool, live: LiveCluster, transform?: PoolTransform): AgentPoolPlan {

@@ -14,7 +14,7 @@ import { resolveStack, type Stack } from "./stack.ts";
 
 export interface ParsedStack {
   stack: Stack;
-  /** With what Azure will refuse, as errors. */
+  /** With what will fail a deployment, as errors. */
   warnings: Problem[];
 }
 

@@ -40,6 +40,10 @@ export function platformLabel({ kyverno, pools }: Stack): string {
   );
 }
 
+export function firstSystemPool({ pools }: Stack): Pool | undefined {
+  return pools.find(({ role, state }) => role === "system" && state === "active");
+}
+
 /** Tells this stack's cluster and pools from another's, in tags and in the cluster itself. */
 export function ownerOf({ cluster }: Stack): string {
   return `${cluster.resourceGroup}/${cluster.name}`.toLowerCase();

@@ -61,7 +61,7 @@ export function validate({ stack, warnings }: StackFile): Result {
   const refused = warnings.filter(({ severity }) => severity === "error").length;
   const summary =
     refused > 0
-      ? `Azure will refuse ${plural(refused, "setting")} in the stack file of cluster ${stack.cluster.name}.`
+      ? `A deployment will fail on ${plural(refused, "setting")} in the stack file of cluster ${stack.cluster.name}.`
       : `The stack file of cluster ${stack.cluster.name} is valid: ${plural(stack.pools.length, "pool")}, ${plural(Object.keys(stack.namespaces).length, "namespace rule")}.`;
   return result({
     summary,

@@ -68,6 +68,7 @@ function checkScale({ count, enableAutoScaling, minCount, maxCount, mode }: Live
 
 export function checkPool(pool: LivePool, before: LivePool | undefined, controlPlaneVersion: string): void {
   demand(/^[a-z][a-z0-9]{0,11}$/.test(pool.name), "InvalidParameter", `Agent pool name ${pool.name} is invalid`);
+  demand(Object.keys(pool.tags ?? {}).length <= 50, "InvalidTag", `Pool ${pool.name} has more than 50 tags`);
   checkScale(pool);
   checkSpot(pool, before);
   if (pool.mode === "System") {

@@ -1,18 +1,20 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { napObjects } from "../../manifests/nap.ts";
+import { napPools } from "../../model/stack/stack.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
-import { deploy, seedCluster } from "../../sandbox/deploy.ts";
+import { seedCluster } from "../../sandbox/deploy.ts";
 import { follow } from "../../sandbox/project.ts";
-import { readAzureState } from "../../sandbox/standins/azure-state.ts";
-import { quietly } from "../support/cli.ts";
+import { Aks } from "../../sandbox/standins/aks.ts";
+import { editAzureState, readAzureState } from "../../sandbox/standins/azure-state.ts";
 import { emptySandbox, preview, tryUp, up } from "../support/sandbox.ts";
-import { merged, rewrite, SIZE, stackFile } from "../support/stacks.ts";
+import { merged, rewrite, SIZE, stackFile, stackOf } from "../support/stacks.ts";
 
 /** For a longer search, such as `EDIT_RUNS=100`. */
 const RUNS = Number(process.env.EDIT_RUNS ?? 5);
 
 // Unprotected, so that nothing but the program stands between an edit and the cluster.
-const CREATED = {
+const BASE = {
   cluster: { name: "Shop", resourceGroup: "rg-Shop", kubernetesVersion: "1.36", protect: false, minSystemNodes: 2 },
   pools: {
     system: { role: "system", vmSize: SIZE, nodes: 2 },
@@ -21,7 +23,12 @@ const CREATED = {
   },
   policy: { mode: "off" },
 };
-const ADOPTED = merged(CREATED, { cluster: { adopted: {} } });
+const CREATED = merged(BASE, { pools: { system2: BASE.pools.system } });
+const ADOPTED = merged(BASE, {
+  cluster: { adopted: {}, allowAutoscalerWithNap: true },
+  pools: { missed: { role: "apps", vmSize: SIZE, nodes: 2 } },
+});
+const PROTECTED = { cluster: { protect: true } };
 
 const recased = (text) => fc.constantFrom(text.toLowerCase(), text.toUpperCase());
 const poolName = fc.constantFrom("system", "apps", "spare");
@@ -61,6 +68,8 @@ async function upWith(sandbox, path, ...settings) {
   return run;
 }
 
+const livePool = ({ dir }, name) => readAzureState(dir).pools.find((pool) => pool.name === name);
+
 function surviveGeneratedEdits(subject, base, seed) {
   it(`survives ${RUNS} generated edits in a row`, async function () {
     this.timeout(60_000 * RUNS);
@@ -84,9 +93,33 @@ describe("a cluster that the stack created", () => {
 
   before(async () => {
     sandbox = await emptySandbox();
-    await deploy(sandbox, loadStackFile(path), quietly);
+    follow(sandbox.dir, path);
   });
   after(() => sandbox?.stop());
+
+  it("can be renamed after a first run that failed, by the commands that the refusal gives", async () => {
+    // The stand-in holds one cluster, and so fails to create a second.
+    editAzureState(sandbox.dir, (state) => Object.assign(state, { cluster: { resourceName: "another" } }));
+    assert.ok((await upWith(sandbox, path, CREATED, PROTECTED, { cluster: { name: "typo" } })).failed);
+    editAzureState(sandbox.dir, (state) => delete state.cluster);
+    const { output } = await upWith(sandbox, path, CREATED);
+    const refusal = output.match(/(?<=error: )Refused \(cluster-replaced, Shop\).*from typo to shop.*/)?.[0];
+    assert.ok(refusal, output);
+    for (const [, command] of refusal.matchAll(/`pulumi (.*?)`/g))
+      await sandbox.pulumiOrThrow(...command.split(" "), "--yes");
+    assert.equal(readAzureState(sandbox.dir).cluster.resourceName, "Shop");
+  });
+
+  it("imports its first pool as it is, and drains it a run later, if that is asked before the second run", async () => {
+    const state = () => livePool(sandbox, "system").tags["aks-platform-state"];
+    rewrite(path, CREATED, { pools: { system: { state: "draining" } } });
+    assert.match((await up(sandbox)).output, /imports pool system as it was created. Run `pulumi up` again/);
+    assert.equal(state(), "active");
+    await up(sandbox);
+    assert.equal(state(), "draining");
+    rewrite(path, CREATED);
+    await up(sandbox);
+  });
 
   it("takes `import: true` on its own pools as nothing to do", async () => {
     const run = await upWith(sandbox, path, CREATED, { pools: { system: { import: true }, apps: { import: true } } });
@@ -112,11 +145,12 @@ describe("a cluster that the stack created", () => {
 describe("a cluster that the stack adopted", () => {
   const path = stackFile(ADOPTED);
   const importing = { cluster: { adopted: { importing: true } } };
+  const withNap = { pools: { burst: { role: "apps", vmSize: SIZE, provisioner: "nap", nodes: { min: 0, max: 3 } } } };
   let sandbox;
 
   before(async () => {
     sandbox = await emptySandbox();
-    // Azure keeps a size as it was typed. `apps` is left from a state that was lost.
+    // Azure keeps a size as it was typed. `apps`, `missed` and `burst` are left from a state that was lost.
     const byHand = {
       vmSize: SIZE.toLowerCase(),
       osType: "Linux",
@@ -124,19 +158,52 @@ describe("a cluster that the stack adopted", () => {
       availabilityZones: ["3", "1", "2"],
       count: 2,
     };
+    const tags = { "aks-platform-owner": "rg-shop/shop", "aks-platform-state": "active" };
     await seedCluster(sandbox, loadStackFile(path).stack, [
       { ...byHand, name: "system", mode: "System" },
-      { ...byHand, name: "apps", mode: "User", tags: { "aks-platform-owner": "rg-shop/shop" } },
+      { ...byHand, name: "apps", mode: "User", tags },
+      { ...byHand, name: "missed", mode: "User", tags },
+      { ...byHand, name: "theirs", mode: "User" },
     ]);
+    const { cluster } = readAzureState(sandbox.dir);
+    await new Aks(sandbox.dir, sandbox.client).putCluster({ ...cluster, nodeProvisioningProfile: { mode: "Auto" } });
+    const lost = stackOf(ADOPTED, withNap);
+    for (const object of napObjects(lost, napPools(lost)[0])) await sandbox.client.apply(object);
     follow(sandbox.dir, path);
-    rewrite(path, ADOPTED, importing, { pools: { apps: { import: true } } });
-    await up(sandbox);
   });
   after(() => sandbox?.stop());
+
+  it("is imported without the active agent pool and NAP pool that a lost state left", async () => {
+    const pools = { apps: { import: true }, missed: undefined, theirs: ADOPTED.pools.missed };
+    rewrite(path, ADOPTED, importing, PROTECTED, { pools });
+    await up(sandbox);
+  });
+
+  it("imports that agent pool later, and lets go of one that it has imported and not tagged", async () => {
+    rewrite(path, ADOPTED, importing, PROTECTED, { pools: { apps: { import: true }, missed: { import: true } } });
+    assert.deepEqual((await up(sandbox)).sent, []);
+    const urns = await sandbox.pulumiOrThrow("stack", "--show-urns");
+    assert.deepEqual([/AgentPool::missed/.test(urns), /AgentPool::theirs/.test(urns)], [true, false]);
+    assert.equal(livePool(sandbox, "theirs").count, 2);
+  });
+
+  it("refuses to leave out a pool that it created, also while importing", async () => {
+    const run = await upWith(sandbox, path, ADOPTED, importing, { pools: { spare: undefined } });
+    assert.deepEqual([/Refused \(pool-not-drained, spare\)/.test(run.output), run.sent], [true, []]);
+  });
 
   it("refuses another case in its name while it is being imported", async () => {
     const run = await upWith(sandbox, path, ADOPTED, importing, { cluster: { name: "shop" } });
     assert.deepEqual([/Refused \(cluster-replaced, shop\).*from Shop to shop/.test(run.output), run.sent], [true, []]);
+  });
+
+  it("asks for the NAP pool's entry once the import is over, and then manages it", async () => {
+    const { output } = await upWith(sandbox, path, ADOPTED);
+    assert.match(output, /Refused \(pool-not-drained, burst\).*give it an entry with `provisioner: nap`/);
+    rewrite(path, ADOPTED, withNap, { pools: { burst: { state: "draining" } } });
+    await up(sandbox);
+    const [burst] = await sandbox.client.list({ apiVersion: "karpenter.sh/v1", kind: "NodePool" });
+    assert.equal(burst.spec.limits.cpu, "0");
   });
 
   it("settles with sizes and zones that Azure spells in its own way", async () => {

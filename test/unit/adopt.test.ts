@@ -109,6 +109,34 @@ describe("adopt", () => {
       .filter((one) => one.rule === rule && one.severity === "warning")
       .map((one) => `${one.name} ${one.message}`);
 
+  it("takes a pool's version from what its nodes run, where none was asked for", async () => {
+    const work = { ...USER, orchestratorVersion: null, currentOrchestratorVersion: "1.35.6" };
+    const { stack, outcome } = await adopted(described({ work }));
+    assert.deepEqual([poolNamed(stack, "work").kubernetesVersion, warnings(outcome, "will-change")], ["1.35.6", []]);
+  });
+
+  it("says that the run after the import finishes an upgrade that stopped midway", async () => {
+    const { outcome } = await adopted(
+      described({
+        work: { ...USER, orchestratorVersion: "1.36", currentOrchestratorVersion: "1.35.6" },
+        done: { ...USER, orchestratorVersion: "1.36", currentOrchestratorVersion: "1.36.2" },
+      }),
+    );
+    assert.match(warnings(outcome, "will-change").join("\n"), /^work .*orchestratorVersion: "1.35.6" to "1.36".*$/);
+  });
+
+  it("fails on tags that leave no room for the stack's own, and drops none", async () => {
+    const tags = Object.fromEntries(Array.from({ length: 49 }, (_, n) => [`t${n}`, "x"]));
+    const { stack, outcome } = await adopted(described({ work: { ...USER, tags } }));
+    assert.deepEqual([outcome.verdict, poolNamed(stack, "work").tags], ["fail", tags]);
+  });
+
+  it("leaves alone an empty pool that Kyverno would be sent to", async () => {
+    const { outcome } = await adopted(described({ infra: { ...USER, count: 0 }, work: POOLS.work }));
+    assert.equal(outcome.verdict, "pass");
+    assert.match(warnings(outcome, "not-managed").join("\n"), /^infra It is left alone.*Kyverno/m);
+  });
+
   it("refuses an AKS Automatic cluster, which the stack would turn into a Base one", () =>
     assert.rejects(adopt([described({}, { sku: { name: "Automatic", tier: "Standard" } })]), {
       name: "UserError",

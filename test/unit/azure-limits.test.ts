@@ -45,10 +45,6 @@ const OF_A_POOL = {
     { ...network({ subnetId: subnet("a", "nodes") }), ...apps({ subnetId: subnet("b", "nodes") }) },
     /^error pools.apps.subnetId.*one virtual network/,
   ],
-  "more than 50 tags, with the cluster's and the stack's own": [
-    { cluster: { tags: { a: "x", b: "x" } }, ...apps({ tags: many(47) }) },
-    /^error pools.apps.tags.*51 tags/,
-  ],
   "a reserved label": [apps({ labels: { accelerator: "nvidia" } }), /^error pools.apps.labels.accelerator/],
   "too few pods on a system node": [{ pools: { system: { maxPods: 20 } } }, /^error pools.system.maxPods/],
 };
@@ -86,6 +82,32 @@ const OTHERS = {
   ],
   "a private authorised range": [ranges("203.0.113.7", "10.1.0.0/16"), /^warning .*authorizedIpRanges\[1\].*private/],
   "0.0.0.0/32 beside another range": [ranges("0.0.0.0/32", "203.0.113.7"), /^error .*authorizedIpRanges\[0\]/],
+  "more than 50 tags, with the cluster's and the stack's own": [
+    { cluster: { tags: { a: "x", b: "x" } }, ...apps({ tags: many(47) }) },
+    /^error pools.apps.tags.*51 tags/,
+  ],
+  "49 tags on a pool that runs, which the stack's own are added to": [
+    ADOPTED,
+    apps({ tags: many(49) }),
+    /^error pools.apps.tags.*51 tags/,
+  ],
+  "48 tags on the pool that the cluster is created with": [
+    { cluster: { tags: many(48) } },
+    /^error pools.system.tags.*51 tags/,
+  ],
+  "no node for the stack's own pods": [{ pools: { platform: { nodes: 0 } } }, /^error pools.platform.nodes.*Kyverno/],
+  "no node in the pool that kyverno.pool names": [
+    { kyverno: { pool: "apps" }, pools: { apps: { nodes: 0 }, platform: { nodes: 0 } } },
+    /^error pools.apps.nodes.*Kyverno/,
+  ],
+  "an entry for an add-on's namespace": [
+    { namespaces: { "app-routing-system": { pool: "apps" } } },
+    /^warning namespaces.*app-routing-system.*exemptNamespaces.remove/,
+  ],
+  "an entry for a namespace that is always exempt": [
+    { namespaces: { "kube-system": { pool: "apps" } } },
+    /^warning namespaces.*kube-system.*Remove the entry\.?$/,
+  ],
   "more than 50 tags on the cluster": [{ cluster: { tags: many(51) } }, /^error cluster.tags.*51 tags/],
   "tags that differ in case alone": [
     { cluster: { tags: { env: "a" } }, ...apps({ tags: { Env: "b" } }) },
@@ -144,7 +166,10 @@ describe("what Azure or the stack's own policies would refuse", () => {
 
   it("fails validate, and leaves the file readable for other commands", () => {
     const { verdict, summary } = validate(loadStackFile(stackFile(MINIMAL, ephemeral("D4s_v5"))));
-    assert.deepEqual([verdict, summary], ["fail", "Azure will refuse 1 setting in the stack file of cluster test."]);
+    assert.deepEqual(
+      [verdict, summary],
+      ["fail", "A deployment will fail on 1 setting in the stack file of cluster test."],
+    );
   });
 
   it("is only a warning for a pool that may be running already", () => {
@@ -174,6 +199,14 @@ describe("what Azure or the stack's own policies would refuse", () => {
       network({ subnetId: subnet("a", "nodes"), serviceCidr: "10.224.0.0/16" }),
       { ...network({ subnetId: subnet("a", "nodes") }), ...apps({ subnetId: subnet("A", "apps") }) },
       ranges("0.0.0.0/32"),
+      { cluster: { tags: many(47) } },
+      { cluster: { tags: many(48), adopted: {} } },
+      { pools: { platform: { nodes: { min: 0, max: 3 } } } },
+      { namespaces: { "flux-system": { pool: "apps" } } },
+      {
+        namespaces: { "calico-system": { pool: "apps" } },
+        policy: { exemptNamespaces: { remove: ["calico-system"] } },
+      },
       apps({ tags: { secure: true } }),
       { cluster: { maintenance: { utcOffset: "+05:45" } } },
       nap({

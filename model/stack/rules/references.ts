@@ -8,6 +8,7 @@ import { allowedPools, modeOf } from "../namespaces.ts";
 import { labelOfRole, type Pool } from "../pool.ts";
 import { error, type Path, type Problem, warning } from "../problems.ts";
 import { napPools, platformLabel, poolsLabelled, type Stack } from "../stack.ts";
+import { refusal } from "./refusal.ts";
 
 /** Whether the pool can take over from a system pool that is being retired. */
 function canReplaceSystemPool(stack: Stack, pool: Pool): boolean {
@@ -61,7 +62,7 @@ function* platformNodes(stack: Stack): Iterable<Problem> {
   if (active.some(({ max }) => max > 0)) return;
   for (const { name } of active) {
     const rule = "Kyverno and the stack's other pods run here, and with no node `pulumi up` waits for them in vain";
-    yield warning(["pools", name, "nodes"], 0, rule, "Give it a node, or name another pool in kyverno.pool");
+    yield refusal(["pools", name, "nodes"], 0, rule, "Give it a node, or name another pool in kyverno.pool");
   }
 }
 

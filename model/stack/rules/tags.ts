@@ -3,7 +3,7 @@ import { agentPoolProperties, TAG } from "../../azure/agent-pool.ts";
 import type { Labels } from "../../kubernetes/objects.ts";
 import type { Pool } from "../pool.ts";
 import { type Path, type Problem, warning } from "../problems.ts";
-import type { Stack } from "../stack.ts";
+import { firstSystemPool, type Stack } from "../stack.ts";
 import { refusal } from "./refusal.ts";
 
 const MOST_TAGS = 50;
@@ -27,7 +27,9 @@ function* names(path: Path, tags: Labels, inherited: Labels): Iterable<Problem> 
 function countOn(stack: Stack, pool: Pool): number {
   const tags =
     pool.provisioner === "nap" ? { ...stack.cluster.tags, ...pool.tags } : agentPoolProperties(stack, pool).tags;
-  return Object.keys(tags ?? {}).length;
+  // The pool that a cluster is created with keeps the tag that says so.
+  const isInline = !stack.cluster.adopted && pool === firstSystemPool(stack);
+  return Object.keys(tags ?? {}).length + (isInline ? 1 : 0);
 }
 
 function* counts(stack: Stack): Iterable<Problem> {
