@@ -1,5 +1,10 @@
 // What the first `pulumi up` after the import changes in Azure: all that it sends, compared with what is live.
-import { type AgentPoolProperties, agentPoolProperties, type LivePool } from "../../model/azure/agent-pool.ts";
+import {
+  type AgentPoolProperties,
+  agentPoolProperties,
+  type LivePool,
+  withoutOwnTags,
+} from "../../model/azure/agent-pool.ts";
 import { type Description, fieldOf, mapIn } from "../../model/azure/azure-description.ts";
 import { unique } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
@@ -81,7 +86,7 @@ function clusterChanges({ cluster }: Stack, live: Description): Finding[] {
   return differences(
     cluster.name,
     settingsOf(fieldOf(live, "kubernetesVersion"), sku, mapIn(live, "tags")),
-    settingsOf(cluster.kubernetesVersion, { name: "Base", tier: cluster.tier }, cluster.tags),
+    settingsOf(cluster.kubernetesVersion, { name: "Base", tier: cluster.tier }, withoutOwnTags(cluster.tags)),
   );
 }
 
