@@ -33,7 +33,7 @@ describe("enforcing the policies on a cluster that is in use", () => {
   });
   after(() => lift?.());
 
-  it("lets an older pod be labelled and lose its finalizer (Kyverno pitfall 1)", async () => {
+  it("lets an older pod be labelled and lose its finalizer", async () => {
     const updated = await client.patch(pod("old", ON_SYSTEM), {
       metadata: { labels: { new: "label" }, finalizers: null },
     });

@@ -53,7 +53,7 @@ describe("retiring ameidesys from a cluster that was made by hand", () => {
     return sandbox?.stop();
   });
 
-  it("imports the cluster and its pool, and changes nothing in Azure (AKS pitfall 3)", async () => {
+  it("imports the cluster and its pool, and changes nothing in Azure", async () => {
     const { changes, errors } = await preview(sandbox);
     assert.deepEqual(errors, []);
     assert.deepEqual(
@@ -79,7 +79,7 @@ describe("retiring ameidesys from a cluster that was made by hand", () => {
     assert.ok((await readyPods(client, "argocd", 5)).every(({ spec }) => spec.nodeName.startsWith("aks-ameidesys-")));
   });
 
-  it("refuses, in Pulumi itself, to delete the pool while it has workloads (AKS pitfall 9)", async () => {
+  it("refuses, in Pulumi itself, to delete the pool while it has workloads", async () => {
     copyFileSync(example("2-removed.yaml"), path);
     const { failed, output } = await sandbox.pulumi("up", "--yes", "--skip-preview");
     assert.ok(failed);
@@ -169,7 +169,7 @@ describe("retiring ameidesys from a cluster that was made by hand", () => {
     assert.match(errors.join(), /Refused \(pool-not-drained, ameidesys\).*did not say whether it is empty/);
   });
 
-  it("removes the pool as one delete, which `plan` passes (AKS pitfall 2)", async () => {
+  it("removes the pool as one delete, which `plan` passes", async () => {
     const { steps, json } = await preview(sandbox);
     assert.deepEqual(steps, ["delete AgentPool ameidesys"]);
     const planned = await cliJson("plan", "--config", path, "--preview", tempFile("preview.json", json));
@@ -181,7 +181,7 @@ describe("retiring ameidesys from a cluster that was made by hand", () => {
     );
   });
 
-  it("can still edit the cluster afterwards (AKS pitfall 1)", async () => {
+  it("can still edit the cluster afterwards", async () => {
     writeFileSync(path, readFileSync(path, "utf8").replace("adopted: {}", "adopted: {}\n    tier: Premium"));
     await up(sandbox);
     const { sku, linuxProfile } = readAzureState(sandbox.dir).cluster;

@@ -56,7 +56,7 @@ describe("a stack's life under the real Pulumi engine", () => {
     assert.equal(readFileSync(path, "utf8"), stackText(FIRST));
   });
 
-  it("holds every pool as its own resource, and no pool list in the cluster (AKS pitfalls 1, 4, 7 and 10)", async () => {
+  it("holds every pool as its own resource, and no pool list in the cluster", async () => {
     const { resources } = JSON.parse(await sandbox.pulumiOrThrow("stack", "export")).deployment;
     const cluster = resources.find(({ type }) => type.endsWith(":ManagedCluster"));
     const pools = resources.filter(({ type }) => type.endsWith(":AgentPool"));
@@ -94,7 +94,7 @@ describe("a stack's life under the real Pulumi engine", () => {
     assert.deepEqual([steps, changes[0].properties], [["update AgentPool apps"], ["maxCount"]]);
   });
 
-  it("previews a cluster edit without replacing any Kubernetes object (AKS pitfall 11)", async () => {
+  it("previews a cluster edit without replacing any Kubernetes object", async () => {
     assert.deepEqual((await previewOf(FIRST, { cluster: { tier: "Premium" } })).steps, [
       "update ManagedCluster cluster",
     ]);
@@ -148,7 +148,7 @@ describe("a stack's life under the real Pulumi engine", () => {
     assert.equal(readAzureState(dir).cluster.resourceName, "test");
   });
 
-  it("upgrades the control plane and then the pools, leaving their node counts (AKS pitfalls 5 and 7)", async () => {
+  it("upgrades the control plane and then the pools, leaving their node counts", async () => {
     editAzureState(dir, ({ pools }) =>
       Object.assign(
         pools.find(({ name }) => name === "apps"),
@@ -244,7 +244,7 @@ describe("a stack's life under the real Pulumi engine", () => {
       assert.deepEqual([exitCode, /points to cluster rg-test\/test/.test(stderr)], [2, true]);
     });
 
-    it("is destroyed once unprotected, and leaves a tenant's namespace (AKS pitfall 4)", async () => {
+    it("is destroyed once unprotected, and leaves a tenant's namespace", async () => {
       await sandbox.pulumiOrThrow("destroy", "--yes", "--skip-preview");
       assert.deepEqual([readAzureState(dir).cluster, readAzureState(dir).others], [undefined, {}]);
       assert.equal((await sandbox.client.get(namespace("shop"))).status.phase, "Active");

@@ -69,7 +69,7 @@ describe("what the program declares", () => {
     );
   });
 
-  it("puts every part of Kyverno on the platform pool, and keeps AKS from its webhooks (AKS pitfall 12)", () => {
+  it("puts every part of Kyverno on the platform pool, and keeps AKS from its webhooks", () => {
     const [{ version, values }] = inputsOf(prod, "Release");
     const parts = [
       values.global,

@@ -105,7 +105,7 @@ describe("the breaker", () => {
     assert.equal(ruleFor(changed(three, 6), 12, { pool: "spot" }), "breaker");
   });
 
-  it("blames VPA for no drift, no other pool, and no eviction that a budget refused (AKS pitfall 13)", () => {
+  it("blames VPA for no drift, no other pool, and no eviction that a budget refused", () => {
     for (const other of [{ pool: "spot" }, { confirmed: false }, { kind: "resize" }]) {
       assert.equal(trips(changed(having([action(1), action(2), action(3, other)]), 4), 4), undefined);
     }

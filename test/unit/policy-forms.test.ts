@@ -16,7 +16,7 @@ const rulesOf = ({ spec }) => spec.matchConstraints.resourceRules;
 const onPods = (manifest) => rulesOf(manifest).some(({ resources }) => resources.includes("pods"));
 
 describe("the policies' forms", () => {
-  it("match pods on CREATE only, and mutate no workload (Kyverno pitfalls 1 and 13)", () => {
+  it("match pods on CREATE only, and mutate no workload", () => {
     for (const policy of KYVERNO.filter(onPods))
       assert.deepEqual(
         rulesOf(policy).flatMap(({ operations }) => operations),
@@ -30,7 +30,7 @@ describe("the policies' forms", () => {
       assert.deepEqual(spec.autogen, { podControllers: { controllers: [] } });
   });
 
-  it("fail open with native mutation, and otherwise closed only on pods outside recovery (Kyverno pitfall 5)", () => {
+  it("fail open with native mutation, and otherwise closed only on pods outside recovery", () => {
     assert.deepEqual(
       KYVERNO.filter(({ spec }) => spec.failurePolicy === "Fail"),
       [],
@@ -55,7 +55,7 @@ describe("the policies' forms", () => {
     );
   });
 
-  it("each get a webhook of their own, and keep to what both Kyverno versions run (Kyverno pitfalls 6 to 9)", () => {
+  it("each get a webhook of their own, and keep to what both Kyverno versions run", () => {
     for (const { kind, spec } of KYVERNO) {
       assert.ok(spec.webhookConfiguration.timeoutSeconds > 0);
       if (kind !== "MutatingPolicy") continue;
@@ -96,7 +96,7 @@ describe("the policies' forms", () => {
     );
   });
 
-  it("generate from the workload itself, with no synchronisation (Kyverno pitfalls 11 and 12)", () => {
+  it("generate from the workload itself, with no synchronisation", () => {
     const generators = KYVERNO.filter(({ kind }) => kind === "GeneratingPolicy");
     assert.deepEqual(
       generators.flatMap(rulesOf).map(({ resources, operations }) => `${resources} ${operations}`),

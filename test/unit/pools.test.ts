@@ -22,7 +22,7 @@ describe("an agent pool", () => {
     );
   };
 
-  it("holds spot's label and taint exactly once, and no upgrade settings (AKS pitfalls 5 and 6)", () => {
+  it("holds spot's label and taint exactly once, and no upgrade settings", () => {
     for (const taints of [undefined, [], [SPOT_TAINT]]) {
       const { nodeTaints, nodeLabels, upgradeSettings, scaleSetPriority } = propertiesOf({
         role: "spot",
@@ -44,7 +44,7 @@ describe("an agent pool", () => {
     assert.deepEqual([enableAutoScaling, count, minCount], [false, 3, undefined]);
   });
 
-  it("always sends a count, and ignores it only on an autoscaled pool that needs no update (AKS pitfall 7)", () => {
+  it("always sends a count, and ignores it only on an autoscaled pool that needs no update", () => {
     const before = stackOf(MINIMAL);
     const pools = before.pools.map((pool) => ({ ...agentPoolProperties(before, pool), name: pool.name, count: 5 }));
     const counts = (stack) =>
@@ -98,7 +98,7 @@ describe("a NAP pool", () => {
     return assert.rejects(refuseUnsafeChanges(stack, live), /Refused \(autoscaler-beside-nap, other\)/);
   });
 
-  it("always has a budget for drift (AKS pitfall 13)", () => {
+  it("always has a budget for drift", () => {
     const budgetsOf = (budgets) => {
       const stack = stackOf(MINIMAL, { pools: { apps: { provisioner: "nap", nap: { budgets } } } });
       return napObjects(stack, stack.pools.at(-1))[1].spec.disruption.budgets;
@@ -124,7 +124,7 @@ describe("a node's allocatable", () => {
     }
   });
 
-  it("follows the older rule on a NAP node, whatever its maxPods (AKS pitfall 14)", () => {
+  it("follows the older rule on a NAP node, whatever its maxPods", () => {
     // 92.5% of 32768, less 750, less 25, 20, 10 and 6% of the bands.
     assert.deepEqual(
       [30, 250].map((maxPods) => of("Standard_D8s_v5", maxPods, "nap").memory / 2 ** 20),

@@ -47,12 +47,12 @@ describe("a stack file", () => {
 
   const RULES = {
     "a long pool name": [pool("arc-runners", MINIMAL.pools.apps), /^error pools.arc-runners = .*at most 12.*`label`/],
-    "no system pool (AKS pitfall 4)": [pool("system", undefined), /^error pools: AKS needs a system pool/],
-    "surge on spot (AKS pitfall 6)": [
+    "no system pool": [pool("system", undefined), /^error pools: AKS needs a system pool/],
+    "surge on spot": [
       pool("cheap", { ...SPOT, maxSurge: 1 }),
       /^error pools.cheap.maxSurge = "1": Azure refuses it on spot pool cheap/,
     ],
-    "a hard taint on a system pool (AKS pitfall 8)": [
+    "a hard taint on a system pool": [
       pool("system", { taints: ["CriticalAddonsOnly=true:NoSchedule", "a=b:PreferNoSchedule", "foo=bar:NoSchedule"] }),
       /^error pools.system.taints\[2\].*SystemPoolHasRestrictedTaint/,
     ],
@@ -99,10 +99,7 @@ describe("a stack file", () => {
     "an encrypted value": [{ cluster: { name: { secure: "v1:abc" } } }, /^error cluster.name: is encrypted/],
     "an unquoted 1.30": [{ cluster: { kubernetesVersion: 1.3 } }, /^error .*Write "1.30", with the quotes/],
     "Kubernetes 1.35": [{ cluster: { kubernetesVersion: "1.35" } }, /^warning .*no native mutation/],
-    "an old chart (Kyverno pitfall 6)": [
-      { kyverno: { chartVersion: "3.8.2" } },
-      /^error kyverno.chartVersion.*before 3.9.2/,
-    ],
+    "an old chart": [{ kyverno: { chartVersion: "3.8.2" } }, /^error kyverno.chartVersion.*before 3.9.2/],
     "a pool that is being imported": [pool("apps", { import: true }), /^warning pools.apps.import.*remove the key/],
     "overlapping ranges": [{ cluster: { network: { serviceCidr: "10.244.8.0/24" } } }, /^error .*overlaps podCidr/],
     "a private server with authorised ranges": [

@@ -53,7 +53,7 @@ describe("the example stack with NAP pools", () => {
     assert.deepEqual(await held(), ["aks-spot-vmss000000"]);
   });
 
-  it("counts nodes replaced for drift apart from scaling (AKS pitfall 13), and blocked consolidation", async () => {
+  it("counts nodes replaced for drift apart from scaling, and blocked consolidation", async () => {
     const status = { conditions: [{ type: "Drifted", status: "True" }] };
     await client.create({ ...KIND.nodeClaim, metadata: { name: "old", labels: { [POOL]: "apps" } }, status });
     const involvedObject = { kind: "Node", name: "aks-apps-vmss000000" };

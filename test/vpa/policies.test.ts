@@ -199,7 +199,7 @@ describe("the VPA policies in the API server", () => {
       assert.match((await dryRun(client, claimed)).refusal, /tier premium.*needs vpaApproved/);
     });
 
-    it("never let a StatefulSet or a single replica be evicted, in place or not (AKS pitfall 15)", async () => {
+    it("never let a StatefulSet or a single replica be evicted, in place or not", async () => {
       assert.match((await inDev({ kind: "StatefulSet", mode: "InPlaceOrRecreate" })).refusal, /is above Initial/);
       assert.equal((await inDev({ kind: "StatefulSet" })).admitted.spec.updatePolicy.updateMode, "Initial");
       assert.match((await inDev({ mode: "InPlaceOrRecreate", minReplicas: 1 })).refusal, /only pod/);
