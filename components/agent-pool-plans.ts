@@ -1,8 +1,10 @@
 // Decides, as data, what each agent pool's resource looks like in this run.
+
 import type { AgentPoolArgs } from "@pulumi/azure-native/containerservice/index.js";
 import * as pulumi from "@pulumi/pulumi";
 import { type AgentPoolProperties, agentPoolProperties, type LivePool, TAG } from "../model/azure/agent-pool.ts";
 import type { Pool } from "../model/stack/pool.ts";
+import { isSystem } from "../model/stack/roles.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { equivalentProperties } from "../model/stack/unsafe-changes.ts";
 import type { LiveCluster } from "./live-cluster.ts";
@@ -80,7 +82,7 @@ export function reimportedPools(stack: Stack, live: LiveCluster): string[] {
 
 /** The pool that a new cluster is created with. */
 export function inlinePool(stack: Stack, live: LiveCluster): Pool | undefined {
-  return live.cluster ? undefined : stack.pools.find(({ role, state }) => role === "system" && state === "active");
+  return live.cluster ? undefined : stack.pools.find((pool) => isSystem(pool) && pool.state === "active");
 }
 
 export function planAgentPool(stack: Stack, pool: Pool, live: LiveCluster, transform?: PoolTransform): AgentPoolPlan {

@@ -5,7 +5,7 @@ import { isTerminating, podRequests, workloadKey, workloadOf } from "../model/ku
 import type { Action } from "../model/vpa/coordinator-state.ts";
 import type { AdmissionRequest, Denial } from "./admission-review.ts";
 import type { Context } from "./context.ts";
-import { type Refusal, refusalOf, withAction } from "./limiter.ts";
+import { type Refusal, refusalOf, withAction } from "./limit-rules.ts";
 import type { Nodes } from "./nodes.ts";
 import type { Recommendations } from "./recommendations.ts";
 import { SECOND } from "./time.ts";

@@ -1,6 +1,7 @@
 import type { Manifest } from "../model/kubernetes/objects.ts";
 import { GIB, memoryQuantity } from "../model/kubernetes/quantity.ts";
 import type { Pool } from "../model/stack/pool.ts";
+import { isSpot } from "../model/stack/roles.ts";
 import { napSchema } from "../model/stack/schema/nap.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { LABEL, PROJECT } from "../model/well-known.ts";
@@ -17,7 +18,7 @@ function requirements({ location }: Stack, pool: Pool): object[] {
   const values = {
     "kubernetes.io/os": ["linux"],
     "kubernetes.io/arch": [pool.vmSize.arch],
-    "karpenter.sh/capacity-type": [pool.role === "spot" ? "spot" : "on-demand"],
+    "karpenter.sh/capacity-type": [isSpot(pool) ? "spot" : "on-demand"],
     "karpenter.azure.com/sku-name": [pool.vmSize.name],
     ...(pool.zones.length > 0 && { [LABEL.zone]: pool.zones.map((zone) => `${location}-${zone}`) }),
   };

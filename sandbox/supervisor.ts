@@ -67,7 +67,7 @@ const standIns = Promise.all([
   import("./standins/provider-server.ts"),
   import("./standins/azure.ts"),
   import("./standins/kubernetes.ts"),
-  import("./standins/small.ts"),
+  import("./standins/random-and-tls.ts"),
 ]);
 await start().then(
   () => process.send?.({}),

@@ -1,5 +1,6 @@
 import { unique } from "../../model/collections.ts";
 import { exemptNamespaces, OWN_NAMESPACES } from "../../model/stack/exemptions.ts";
+import { isSystem } from "../../model/stack/roles.ts";
 import { napPools, platformLabel, type Stack, withoutReplacedPools } from "../../model/stack/stack.ts";
 import { COORDINATOR_METRIC } from "../../model/vpa/control.ts";
 import { JOB, KYVERNO_METRIC, STATE_METRIC } from "./metrics.ts";
@@ -29,10 +30,7 @@ function policyErrors(): PromQl {
 }
 
 function placementAlerts(stack: Stack): Alert[] {
-  const systemNodes = query.poolNodes(
-    stack,
-    ...unique(stack.pools.filter(({ role }) => role === "system").map(({ label }) => label)),
-  );
+  const systemNodes = query.poolNodes(stack, ...unique(stack.pools.filter(isSystem).map(({ label }) => label)));
   const welcome = exemptNamespaces(stack).filter((name) => !OWN_NAMESPACES.includes(name));
   const foreign = `${STATE_METRIC.podInfo}{${oneOf("namespace", welcome, "!~")}, created_by_kind!~"DaemonSet|Node"}`;
   const platform = query.poolNodes(stack, platformLabel(stack));

@@ -1,7 +1,9 @@
 // A pool in Azure's own terms.
+
 import type { Labels } from "../kubernetes/objects.ts";
 import { formatTaint, parseTaint } from "../kubernetes/taints.ts";
 import type { Pool, PoolLayout } from "../stack/pool.ts";
+import { isSpot } from "../stack/roles.ts";
 import { ownerOf, type Stack } from "../stack/stack.ts";
 import { versionToSend } from "../version.ts";
 import { type DescribedSizes, findVmSize } from "./vm-sizes.ts";
@@ -79,7 +81,7 @@ function scaleOf(pool: Pool, live: LivePool | undefined): AgentPoolProperties {
 }
 
 function priorityOf(pool: Pool, live: LivePool | undefined): AgentPoolProperties {
-  if (pool.role === "spot")
+  if (isSpot(pool))
     return {
       scaleSetPriority: "Spot",
       scaleSetEvictionPolicy: live?.scaleSetEvictionPolicy ?? "Delete",

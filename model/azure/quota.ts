@@ -1,7 +1,9 @@
 // The vCPUs that a stack needs of its subscription, under the names that `az vm list-usage` gives them.
+
 import { groupBy, sortBy } from "../collections.ts";
 import { type Demand, demandOf } from "../stack/node-counts.ts";
 import type { Pool } from "../stack/pool.ts";
+import { isSpot } from "../stack/roles.ts";
 import type { Stack } from "../stack/stack.ts";
 import { findVmSize } from "./vm-sizes.ts";
 
@@ -53,12 +55,12 @@ export interface QuotaNeed extends Demand {
 /** Each family, then the regional total, then spot, which counts against neither. */
 export function quotaNeeds(stack: Stack): QuotaNeed[] {
   const active = stack.pools.filter(({ state }) => state === "active");
-  const regular = active.filter(({ role }) => role !== "spot");
+  const regular = active.filter((pool) => !isSpot(pool));
   const families = groupBy(regular, ({ vmSize }) => quotaFamily(vmSize.name) ?? vmSize.name);
   const quotas: [string, Pool[]][] = [
     ...sortBy(families, ([family]) => family),
     [REGIONAL_QUOTA, regular],
-    [SPOT_QUOTA, active.filter(({ role }) => role === "spot")],
+    [SPOT_QUOTA, active.filter(isSpot)],
   ];
   return quotas
     .filter(([, pools]) => pools.length > 0)

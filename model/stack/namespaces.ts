@@ -1,7 +1,8 @@
 import { unique } from "../collections.ts";
 import type { Labels } from "../kubernetes/objects.ts";
 import { LABEL } from "../well-known.ts";
-import { labelOfRole, NODE_TYPE } from "./pool.ts";
+import { labelOfRole } from "./pool.ts";
+import { DEFAULT_ROLE, isSpot, ROLES } from "./roles.ts";
 import type { NamespaceEntry, PolicyMode, Stack } from "./stack.ts";
 
 /** Labels by which a namespace chooses what the stack file leaves open. */
@@ -21,7 +22,7 @@ export function entryFor(stack: Stack, namespace: string): NamespaceEntry | unde
 export function poolsByWorkloadType({ pools }: Stack): Map<string, string> {
   return new Map(
     pools.flatMap(({ role }) => {
-      const [type, label] = [NODE_TYPE[role], labelOfRole(pools, role)];
+      const [type, label] = [ROLES[role].nodeType, labelOfRole(pools, role)];
       return type && label ? [[type, label] as const] : [];
     }),
   );
@@ -30,11 +31,11 @@ export function poolsByWorkloadType({ pools }: Stack): Map<string, string> {
 /** Where a pod that asks for nothing goes, the preferred pool first. Empty only if the stack has no apps pool. */
 export function homePools(stack: Stack, entry: NamespaceEntry | undefined, labels: Labels): string[] {
   const byType = poolsByWorkloadType(stack);
-  const apps = byType.get("worker");
+  const apps = labelOfRole(stack.pools, DEFAULT_ROLE);
   const home = entry?.pool ?? byType.get(labels[LABEL.workloadType] ?? "") ?? apps;
   const wantsFallback = entry?.spotFallback || (!entry?.pool && labels[NAMESPACE_LABEL.spotFallback] === "true");
-  const isSpot = stack.pools.some((pool) => pool.label === home && pool.role === "spot");
-  return [home, wantsFallback && isSpot ? apps : undefined].filter((label) => label !== undefined);
+  const isOnSpot = stack.pools.some((pool) => pool.label === home && isSpot(pool));
+  return [home, wantsFallback && isOnSpot ? apps : undefined].filter((label) => label !== undefined);
 }
 
 export function allowedPools(stack: Stack, namespace: string, labels: Labels): string[] {
@@ -42,14 +43,14 @@ export function allowedPools(stack: Stack, namespace: string, labels: Labels): s
   return unique([...homePools(stack, entry, labels), ...(entry?.allow ?? [])]);
 }
 
-export function modeOf(stack: Stack, entry: NamespaceEntry | undefined): PolicyMode {
+export function policyModeOf(stack: Stack, entry: NamespaceEntry | undefined): PolicyMode {
   return entry?.mode ?? stack.policy.mode;
 }
 
 /** The labels of a namespace that the stack creates. Pools that only the file grants have no `workload-type`. */
 export function createdLabels(stack: Stack, entry: NamespaceEntry): Labels {
-  const role = entry.pool ? stack.pools.find((pool) => pool.label === entry.pool)?.role : "apps";
-  const type = role && NODE_TYPE[role];
+  const role = entry.pool ? stack.pools.find((pool) => pool.label === entry.pool)?.role : DEFAULT_ROLE;
+  const type = role && ROLES[role].nodeType;
   const labels = {
     // The stack's own policy refuses a type that it has no pool for.
     [LABEL.workloadType]: type && poolsByWorkloadType(stack).has(type) ? type : undefined,

@@ -1,8 +1,10 @@
 // The node labels by which a pod can name a pool, or imply one.
+
 import { commonNodeLabels } from "../azure/aks-node.ts";
 import { unique } from "../collections.ts";
 import { LABEL } from "../well-known.ts";
 import type { Pool } from "./pool.ts";
+import { isSpot } from "./roles.ts";
 import type { Stack } from "./stack.ts";
 
 /** The node labels by which a pod names a pool. */
@@ -72,7 +74,7 @@ export function possibleLabels(stack: Stack, pool: Pool): Record<string, string[
     [LABEL.zone]: pool.zones.length > 0 ? pool.zones.map((zone) => `${stack.location}-${zone}`) : anyZone,
     [OS_SKU]: osSkus(stack, pool),
     // Azure documents this label for regular nodes, and older ones lack it.
-    ...(pool.role !== "spot" && { [LABEL.priority]: ["regular", NO_VALUE] }),
+    ...(!isSpot(pool) && { [LABEL.priority]: ["regular", NO_VALUE] }),
     // A pool that was made by hand has its size as it was typed.
     ...(stack.cluster.adopted && { [LABEL.instanceType]: [size, size.toLowerCase()] }),
   };

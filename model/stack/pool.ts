@@ -2,12 +2,12 @@ import type { NodeTemplate } from "../azure/aks-node.ts";
 import { findVmSize, type VmSize } from "../azure/vm-sizes.ts";
 import { sortBy } from "../collections.ts";
 import type { Labels } from "../kubernetes/objects.ts";
-import { GPU_TAINT, includesTaint, SPOT_TAINT, SYSTEM_TAINT, type Taint } from "../kubernetes/taints.ts";
+import { includesTaint, type Taint } from "../kubernetes/taints.ts";
 import { LABEL } from "../well-known.ts";
-import type { StackFile } from "./schema/stack-file.ts";
+import { ROLE_NAMES, ROLES, type Role } from "./roles.ts";
+import type { StackSettings } from "./schema/stack-file.ts";
 
-export type PoolEntry = StackFile["pools"][string];
-export type Role = PoolEntry["role"];
+export type PoolEntry = StackSettings["pools"][string];
 
 /** A pool's nodes and how many of them there may be. */
 export interface PoolLayout extends NodeTemplate {
@@ -23,37 +23,31 @@ export interface Pool extends PoolLayout, Omit<PoolEntry, keyof PoolLayout | "no
   managedBy: NonNullable<PoolEntry["managedBy"]>;
 }
 
-/** The value of `node-type` on a pool's nodes, which is also how `workload-type` names the pool. */
-export const NODE_TYPE: Partial<Record<Role, string>> = { apps: "worker", spot: "spot", gpu: "gpu" };
-
-const ROLE_ORDER: Role[] = ["system", "platform", "apps", "spot", "gpu", "exclusive"];
-
 function taintsOf(entry: PoolEntry, ownLabel: Taint): Taint[] {
-  const defaults: Partial<Record<Role, Taint[]>> = { system: [SYSTEM_TAINT], gpu: [GPU_TAINT], exclusive: [ownLabel] };
-  const declared = entry.taints ?? defaults[entry.role] ?? [];
-  // Azure writes this taint into a spot pool, and refuses an update that leaves it out.
-  return entry.role === "spot" && !includesTaint(declared, SPOT_TAINT) ? [SPOT_TAINT, ...declared] : declared;
+  const { defaultTaint, forcedTaint } = ROLES[entry.role];
+  const declared = entry.taints ?? (defaultTaint ? [defaultTaint === "own label" ? ownLabel : defaultTaint] : []);
+  return forcedTaint && !includesTaint(declared, forcedTaint) ? [forcedTaint, ...declared] : declared;
 }
 
 /** The labels that the stack itself puts on a pool's nodes. */
 export function ownLabels(entry: PoolEntry, poolLabel: string): Labels {
   // A value of the file's own wins, since an adopted cluster's workloads may select it.
-  const nodeType = entry.labels[LABEL.nodeType] ?? NODE_TYPE[entry.role];
+  const nodeType = entry.labels[LABEL.nodeType] ?? ROLES[entry.role].nodeType;
   return {
     ...(nodeType === undefined ? {} : { [LABEL.nodeType]: nodeType }),
-    ...(entry.role === "spot" ? { [LABEL.spot]: "spot" } : {}),
+    ...ROLES[entry.role].labels,
     [poolLabel]: entry.label ?? entry.role,
   };
 }
 
-/** An unknown size is reported by the rules; this keeps them running meanwhile. */
-function sizeOf(entry: PoolEntry, file: StackFile): VmSize {
-  const gpus = entry.role === "gpu" ? 1 : 0;
+/** A size that we do not know is an error. It gets assumed figures, so that the other rules can still be checked. */
+function sizeOf(entry: PoolEntry, file: StackSettings): VmSize {
+  const gpus = ROLES[entry.role].needsGpus ? 1 : 0;
   const assumed: VmSize = { name: entry.vmSize, cpu: 8, memoryGiB: 32, gpus, arch: "amd64", maxDataDisks: 8 };
   return findVmSize(entry.vmSize, file.vmSizes) ?? assumed;
 }
 
-function resolvePool(name: string, entry: PoolEntry, file: StackFile): Pool {
+function resolvePool(name: string, entry: PoolEntry, file: StackSettings): Pool {
   const { nodes, labels, ...rest } = entry;
   const label = entry.label ?? entry.role;
   return {
@@ -62,7 +56,7 @@ function resolvePool(name: string, entry: PoolEntry, file: StackFile): Pool {
     name,
     label,
     autoscaled: typeof nodes !== "number",
-    mode: entry.role === "system" ? "System" : "User",
+    mode: ROLES[entry.role].mode,
     vmSize: sizeOf(entry, file),
     zones: entry.zones.toSorted(),
     nodeLabels: { ...labels, ...ownLabels(entry, file.poolLabel) },
@@ -74,9 +68,10 @@ function resolvePool(name: string, entry: PoolEntry, file: StackFile): Pool {
 }
 
 /** In the order of creation and upgrade. Pulumi sorts a file's keys, so the file's own order cannot count. */
-export function resolvePools(file: StackFile): Pool[] {
+export function resolvePools(file: StackSettings): Pool[] {
   const pools = Object.entries(file.pools).map(([name, entry]) => resolvePool(name, entry, file));
-  return sortBy(pools, (pool) => `${ROLE_ORDER.indexOf(pool.role)} ${pool.state} ${pool.name}`);
+  const rankOf = ({ role }: Pool): string => String(ROLE_NAMES.indexOf(role)).padStart(2, "0");
+  return sortBy(pools, (pool) => `${rankOf(pool)} ${pool.state} ${pool.name}`);
 }
 
 /** The label that stands for a role: the role's own name where a pool has it, else the first pool's. */

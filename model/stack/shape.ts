@@ -3,7 +3,7 @@ import { z } from "zod";
 import { isRecord, valueAt } from "../collections.ts";
 import { nearest } from "../text.ts";
 import { error, type Path, type Problem } from "./problems.ts";
-import { type StackFile, stackFileSchema } from "./schema/stack-file.ts";
+import { type StackSettings, stackFileSchema } from "./schema/stack-file.ts";
 
 /** Valid values for required keys, which also serve as the examples in messages. */
 const EXAMPLES: Record<string, unknown> = {
@@ -94,7 +94,7 @@ function withoutBlanks(value: unknown, path: Path): unknown {
   return Object.fromEntries(entries);
 }
 
-export function checkShape(settings: Record<string, unknown>): { file: StackFile; problems: Problem[] } {
+export function checkShape(settings: Record<string, unknown>): { file: StackSettings; problems: Problem[] } {
   const draft = withoutBlanks(settings, []);
   const problems = problemsIn(draft);
   for (let left = problems; left.length > 0; left = problemsIn(draft)) {

@@ -1,20 +1,21 @@
 import { sortBy } from "../collections.ts";
 import { withModesOf } from "../vpa/modes.ts";
 import { labelOfRole, type Pool, resolvePools } from "./pool.ts";
-import type { StackFile } from "./schema/stack-file.ts";
+import { STACK_POD_ROLES } from "./roles.ts";
+import type { StackSettings } from "./schema/stack-file.ts";
 
-export type NamespaceEntry = StackFile["namespaces"][string];
-export type PolicyMode = StackFile["policy"]["mode"];
-export type VpaSettings = NonNullable<StackFile["vpa"]>;
+export type NamespaceEntry = StackSettings["namespaces"][string];
+export type PolicyMode = StackSettings["policy"]["mode"];
+export type VpaSettings = NonNullable<StackSettings["vpa"]>;
 
 /** The one model from which pools and policies are both made. */
-export interface Stack extends Omit<StackFile, "pools" | "cluster"> {
+export interface Stack extends Omit<StackSettings, "pools" | "cluster"> {
   location: string;
-  cluster: StackFile["cluster"] & { resourceGroup: string };
+  cluster: StackSettings["cluster"] & { resourceGroup: string };
   pools: Pool[];
 }
 
-export function resolveStack(file: StackFile, location: string): Stack {
+export function resolveStack(file: StackSettings, location: string): Stack {
   return {
     ...file,
     location,
@@ -35,9 +36,7 @@ export function napPools(stack: Stack): Pool[] {
 
 /** The label of the pool that runs Kyverno and the stack's other pods. */
 export function platformLabel({ kyverno, pools }: Stack): string {
-  return (
-    kyverno.pool ?? labelOfRole(pools, "platform") ?? labelOfRole(pools, "apps") ?? labelOfRole(pools, "system") ?? ""
-  );
+  return kyverno.pool ?? STACK_POD_ROLES.flatMap((role) => labelOfRole(pools, role) ?? [])[0] ?? "";
 }
 
 /** Tells this stack's cluster and pools from another's, in tags and in the cluster itself. */
@@ -47,7 +46,7 @@ export function ownerOf({ cluster }: Stack): string {
 
 /**
  * The stack as its Kubernetes objects see it: without the draining pools that another has taken over from.
- * They leave the policies in the first pull request, so that the second is one delete and nothing else.
+ * A pool leaves the policies when it is marked draining, so that removing it later changes nothing but the pool.
  */
 export function withoutReplacedPools(stack: Stack): Stack {
   const served = new Set(stack.pools.filter(({ state }) => state === "active").map(({ label }) => label));

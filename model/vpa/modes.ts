@@ -1,8 +1,8 @@
-import type { StackFile } from "../stack/schema/stack-file.ts";
+import type { StackSettings } from "../stack/schema/stack-file.ts";
 import type { UpdateMode } from "../stack/schema/vpa.ts";
 import { minorOf } from "../version.ts";
 
-type Settings = NonNullable<StackFile["vpa"]>;
+type Settings = NonNullable<StackSettings["vpa"]>;
 
 const withoutInPlace = (mode: UpdateMode): UpdateMode => (mode === "InPlaceOrRecreate" ? "Recreate" : mode);
 

@@ -1,8 +1,9 @@
 // The stack file entry that leaves a pool as it is.
+
 import { type LivePool, TAG } from "../../model/azure/agent-pool.ts";
 import { type Description, fieldOf } from "../../model/azure/azure-description.ts";
 import type { Labels } from "../../model/kubernetes/objects.ts";
-import { NODE_TYPE, type Role } from "../../model/stack/pool.ts";
+import { isSpot, isSystem, ROLES, type Role } from "../../model/stack/roles.ts";
 import { compareVersions, minorOf, satisfiesVersion } from "../../model/version.ts";
 import { LABEL } from "../../model/well-known.ts";
 import type { Casting } from "./roles.ts";
@@ -15,11 +16,11 @@ const without = (map: Labels | undefined, keys: readonly string[]): Labels =>
 /** With no maxSurge the stack would send its own 33%, so Azure's default is written out. */
 function upgradeKeys({ upgradeSettings = {} }: LivePool, role: Role, version: string): object {
   const { maxSurge, maxUnavailable } = upgradeSettings;
-  const inPlace = role !== "system" && Number.parseInt(maxUnavailable ?? "0", 10) > 0;
+  const inPlace = !isSystem({ role }) && Number.parseInt(maxUnavailable ?? "0", 10) > 0;
   const azures = minorOf(version) >= 32 ? "10%" : "1";
   return {
     maxSurge: maxSurge || (inPlace ? "0" : azures),
-    maxUnavailable: role !== "system" && maxUnavailable && maxUnavailable !== "0" ? maxUnavailable : undefined,
+    maxUnavailable: !isSystem({ role }) && maxUnavailable && maxUnavailable !== "0" ? maxUnavailable : undefined,
   };
 }
 
@@ -35,8 +36,8 @@ export function poolEntry({ pool, role, label }: Casting, cluster: Description, 
   const trails = compareVersions(version, clusterVersion) <= 0 && !satisfiesVersion(version, clusterVersion);
   const fromRole = [
     poolLabel,
-    ...(pool.nodeLabels?.[LABEL.nodeType] === NODE_TYPE[role] ? [LABEL.nodeType] : []),
-    ...(role === "spot" ? [LABEL.spot] : []),
+    ...(pool.nodeLabels?.[LABEL.nodeType] === ROLES[role].nodeType ? [LABEL.nodeType] : []),
+    ...Object.keys(ROLES[role].labels ?? {}),
   ];
   return {
     role,
@@ -55,6 +56,6 @@ export function poolEntry({ pool, role, label }: Casting, cluster: Description, 
     osDiskSizeGB: pool.osDiskSizeGB || undefined,
     osDiskType: pool.osDiskType,
     subnetId: pool.vnetSubnetID,
-    ...(role === "spot" ? { spotMaxPrice: pool.spotMaxPrice } : upgradeKeys(pool, role, clusterVersion)),
+    ...(isSpot({ role }) ? { spotMaxPrice: pool.spotMaxPrice } : upgradeKeys(pool, role, clusterVersion)),
   };
 }

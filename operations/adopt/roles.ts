@@ -1,8 +1,9 @@
 // Guesses what each pool is for, and the label that workloads select it by.
+
 import type { LivePool } from "../../model/azure/agent-pool.ts";
 import { findVmSize } from "../../model/azure/vm-sizes.ts";
 import { isHard, parseTaint } from "../../model/kubernetes/taints.ts";
-import type { Role } from "../../model/stack/pool.ts";
+import { isSpot, isSystem, ROLES, type Role } from "../../model/stack/roles.ts";
 import { labelValue } from "../../model/stack/schema/scalars.ts";
 
 interface Guess {
@@ -28,8 +29,11 @@ export function guessRole(pool: LivePool, poolLabel: string, isFirst: boolean): 
     : { role: "apps", because: "it is an untainted user pool" };
 }
 
-/** Roles that any regular user pool can take. */
-const ORDINARY: Role[] = ["platform", "apps", "exclusive"];
+const isRegularUserPool = (guess: Guess): boolean => !isSystem(guess) && !isSpot(guess);
+
+/** Whether a pool can take the holder's role with no change to its mode, priority or size. */
+const canShareRole = (holder: Guess, guess: Guess): boolean =>
+  isRegularUserPool(holder) && isRegularUserPool(guess) && !ROLES[holder.role].needsGpus;
 
 /**
  * Pools that share a label must share a role. A live label is kept where one role suits all its pools;
@@ -46,12 +50,12 @@ export function withLabels(guesses: readonly Omit<Casting, "label">[], poolLabel
     if (label === undefined) return undefined;
     const holder = holders.get(label);
     if (!holder || holder.role === guess.role) return claim({ ...guess, label });
-    if (!ORDINARY.includes(holder.role) || ![...ORDINARY, "gpu"].includes(guess.role)) return undefined;
+    if (!canShareRole(holder, guess)) return undefined;
     return { ...guess, label, role: holder.role, because: `it shares its label with ${holder.pool.name}` };
   };
   const fresh = (guess: Omit<Casting, "label">): Casting => {
     const { role, pool } = guess;
-    const candidates = role === "exclusive" ? [pool.name] : [role, pool.name];
+    const candidates = ROLES[role].defaultTaint === "own label" ? [pool.name] : [role, pool.name];
     const free = candidates.find((label) => (holders.get(label)?.role ?? role) === role);
     return claim({ ...guess, label: free ?? `${pool.name}-${role}` });
   };

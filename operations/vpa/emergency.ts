@@ -1,10 +1,11 @@
 // Pause, rollback and resume. Each step is recorded in the cluster as it is taken, so any of them can be run again.
+
 import { existsSync } from "node:fs";
 import pMap from "p-map";
 import { stringify } from "yaml";
 import type { KubeClient } from "../../kube/client.ts";
 import { readObjects } from "../../kube/dump.ts";
-import { ApiError, hasStatus } from "../../kube/transport.ts";
+import { hasStatus } from "../../kube/transport.ts";
 import { waitFor } from "../../kube/wait.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Finding } from "../../model/findings.ts";
@@ -12,19 +13,24 @@ import { qualifiedName } from "../../model/kubernetes/objects.ts";
 import { plural, shellWord } from "../../model/text.ts";
 import { BREAKER_CLOSED, MODE_BEFORE_ROLLBACK, NO_MODE, SWITCH } from "../../model/vpa/control.ts";
 import { DEFAULT_MODE, isKeptByAks, type Vpa } from "../../model/vpa/vpa.ts";
+import { HOLD_MODES_POLICY } from "../../policies/vpa/breaker.ts";
 import { writeWhole } from "../files.ts";
 import { finding, type Result, result } from "../result.ts";
 import { leftToAks, listVpas, openBreaker, readSwitches, setSwitches } from "./switches.ts";
 
-const modeOf = (vpa: Vpa): string => vpa.spec?.updatePolicy?.updateMode ?? NO_MODE;
+const writtenModeOf = (vpa: Vpa): string => vpa.spec?.updatePolicy?.updateMode ?? NO_MODE;
 const savedModeOf = (vpa: Vpa): string | undefined => vpa.metadata.annotations?.[MODE_BEFORE_ROLLBACK];
 
 /** The mode that a VPA would have without the rollback. One that its owner has changed since stands. */
 function ownModeOf(vpa: Vpa): string {
-  const mode = modeOf(vpa) === "Off" ? (savedModeOf(vpa) ?? "Off") : modeOf(vpa);
+  const mode = writtenModeOf(vpa) === "Off" ? (savedModeOf(vpa) ?? "Off") : writtenModeOf(vpa);
   // VPA's webhook refuses an updatePolicy with no mode.
   return mode === NO_MODE ? DEFAULT_MODE : mode;
 }
+
+/** The API server and Kyverno both name the policy in a refusal, and have no field for it. */
+const isRefusalBy = (policy: string, error: unknown): boolean =>
+  hasStatus(error, 400, 403) && error.message.includes(policy);
 
 type Edit = (vpa: Vpa) => { mode: string; saved: string | null } | undefined;
 
@@ -46,11 +52,7 @@ async function editMode(client: KubeClient, listed: Vpa, edit: Edit): Promise<vo
       return true;
     } catch (error) {
       // Admission sees a breaker close a moment after it has.
-      if (
-        !hasStatus(error, 404, 409) &&
-        !(error instanceof ApiError && error.message.includes("circuit breaker is open"))
-      )
-        throw error;
+      if (!hasStatus(error, 404, 409) && !isRefusalBy(HOLD_MODES_POLICY, error)) throw error;
       vpa = await client.get<Vpa>(listed);
       return false;
     }
@@ -106,7 +108,7 @@ export async function turnOff(client: KubeClient): Promise<Result> {
   await openBreaker(client, `vpa rollback --level ${level}`, { [SWITCH.rollback]: level });
   const vpas = await listVpas(client);
   const { changed, findings } = await editModes(client, vpas, (vpa) =>
-    modeOf(vpa) === "Off" || isKeptByAks(vpa) ? undefined : { mode: "Off", saved: modeOf(vpa) },
+    writtenModeOf(vpa) === "Off" || isKeptByAks(vpa) ? undefined : { mode: "Off", saved: writtenModeOf(vpa) },
   );
   return result({
     summary: `The circuit breaker is open, and ${plural(changed, "VPA")} were set to Off. \`vpa resume\` undoes both.`,

@@ -1,4 +1,4 @@
-import { modeOf, poolsByWorkloadType } from "../../model/stack/namespaces.ts";
+import { policyModeOf, poolsByWorkloadType } from "../../model/stack/namespaces.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { BREAK_GLASS_LABEL, LABEL } from "../../model/well-known.ts";
 import { labelOf, literal, sentence } from "../cel.ts";
@@ -21,7 +21,7 @@ export function workloadTypeCheck(stack: Stack, mode: "audit" | "enforce"): Vali
     background: true,
     resources: NAMESPACES,
     conditions: {
-      [mode]: byNamespace(stack, (entry) => modeOf(stack, entry) === mode, "object.metadata.name"),
+      [mode]: byNamespace(stack, (entry) => policyModeOf(stack, entry) === mode, "object.metadata.name"),
       "label-changes": isNewlySet(LABEL.workloadType),
     },
     checks: [

@@ -2,7 +2,7 @@
 
 import type { LabelSelector } from "../../model/kubernetes/objects.ts";
 import { type ExceptedRule, exceptionsTo } from "../../model/stack/exceptions.ts";
-import { modeOf } from "../../model/stack/namespaces.ts";
+import { policyModeOf } from "../../model/stack/namespaces.ts";
 import type { PolicyMode, Stack } from "../../model/stack/stack.ts";
 import { BREAK_GLASS_LABEL } from "../../model/well-known.ts";
 import { anyOf, type Cel, literal } from "../cel.ts";
@@ -49,11 +49,11 @@ export function governedNamespaces(stack: Stack): LabelSelector {
 }
 
 export function modesInUse(stack: Stack): Set<PolicyMode> {
-  return new Set([undefined, ...Object.values(stack.namespaces)].map((entry) => modeOf(stack, entry)));
+  return new Set([undefined, ...Object.values(stack.namespaces)].map((entry) => policyModeOf(stack, entry)));
 }
 
 export function inMode(stack: Stack, ...modes: PolicyMode[]): Cel {
-  return byNamespace(stack, (entry) => modes.includes(modeOf(stack, entry)));
+  return byNamespace(stack, (entry) => modes.includes(policyModeOf(stack, entry)));
 }
 
 export function notExcepted(stack: Stack, rule: ExceptedRule, { pod }: Subject): Cel {

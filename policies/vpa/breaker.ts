@@ -19,6 +19,7 @@ const isOpen = (data: Cel): Cel =>
 const CLOSE_IT = "It closes with `aks-platform vpa resume`; `vpa status` says why it is open.";
 
 export const BREAKER_POLICY = "vpa-circuit-breaker";
+export const HOLD_MODES_POLICY = "vpa-hold-modes";
 
 export function breakerPolicies(stack: Stack, vpa: VpaSettings): (Validation | Mutation)[] {
   const whileClosed = (message: string): Pick<Validation, "type" | "action" | "switches" | "checks"> => ({
@@ -44,7 +45,7 @@ export function breakerPolicies(stack: Stack, vpa: VpaSettings): (Validation | M
     },
     {
       ...whileClosed("no VPA's mode may be raised"),
-      name: "vpa-hold-modes",
+      name: HOLD_MODES_POLICY,
       description: "Refuses to raise a VPA's mode while the circuit breaker is open.",
       resources: VPAS,
       namespaceSelector: outsideExemptNamespaces(stack),

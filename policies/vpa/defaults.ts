@@ -4,7 +4,7 @@ import { STOP_COMMAND } from "../../model/vpa/control.ts";
 import { add, addIf, type Cel, given, literal, mixed, pointer } from "../cel.ts";
 import type { Mutation } from "../policy.ts";
 import { outsideExemptNamespaces } from "../scope.ts";
-import { changes, containerPoliciesOf, IS_NEW, modeOf, targetKindOf, VPAS } from "./fields.ts";
+import { changes, containerPoliciesOf, IS_NEW, targetKindOf, updateModeOf, VPAS } from "./fields.ts";
 import { limits, listedVariables, quantitiesOf, quantityOf } from "./limits.ts";
 
 const POLICIES = "/spec/resourcePolicy/containerPolicies";
@@ -74,7 +74,7 @@ export function vpaDefaults(stack: Stack, vpa: VpaSettings): Mutation {
   );
   const patches = [
     addIf("!has(object.spec.updatePolicy)", "/spec/updatePolicy", "{}"),
-    addIf(`${modeOf("object")} == ""`, "/spec/updatePolicy/updateMode", "highestMode"),
+    addIf(`${updateModeOf("object")} == ""`, "/spec/updatePolicy/updateMode", "highestMode"),
     addIf(`${IS_NEW} && !object.spec.?updatePolicy.?minReplicas.hasValue()`, "/spec/updatePolicy/minReplicas", "2"),
     // An edit that leaves the bounds alone, such as lowering the mode, must not bring them up for judgement.
     `(${changes(containerPoliciesOf)} ? ${boundsPatches().join(" +\n")} : [])`,

@@ -6,7 +6,7 @@ import { type Cel, literal, sentence } from "../cel.ts";
 import { NAMESPACE } from "../namespace-table.ts";
 import { resourceRule, type Validation } from "../policy.ts";
 import { outsideExemptNamespaces } from "../scope.ts";
-import { changes, containerPoliciesOf, modeOf, RAISES_MODE, RESTORES_MODE, targetOf, VPAS } from "./fields.ts";
+import { changes, containerPoliciesOf, RAISES_MODE, RESTORES_MODE, targetOf, updateModeOf, VPAS } from "./fields.ts";
 import { amountOf, quantityOf } from "./limits.ts";
 
 export const lookUpAll = (apiVersion: string, plural: string): Cel =>
@@ -28,7 +28,7 @@ export function scalesOn(hpa: Cel, resource: Cel): Cel {
 
 function actsOn(vpa: Cel, resource: Cel): Cel {
   const policies = containerPoliciesOf(vpa);
-  return `${modeOf(vpa)} != "Off" && (!${policies}.exists(p, p.?containerName.orValue("") == "*") ||
+  return `${updateModeOf(vpa)} != "Off" && (!${policies}.exists(p, p.?containerName.orValue("") == "*") ||
     ${policies}.exists(p, p.?mode.orValue("") != "Off" && (!has(p.controlledResources) || ${resource} in p.controlledResources)))`;
 }
 

@@ -9,7 +9,7 @@ import { outsideExemptNamespaces } from "../scope.ts";
 import * as vpaField from "./fields.ts";
 import { amountOf, limits, listedVariables, quantityOf } from "./limits.ts";
 
-const { changes, IS_NEW, modeOf, rankOf, rolledBackMode } = vpaField;
+const { changes, IS_NEW, updateModeOf, rankOf, rolledBackMode } = vpaField;
 
 function modeChecks(vpa: VpaSettings): Check[] {
   const reclassed = changes((object) => labelOf(`dyn(${object})`, VPA_LABEL.workloadClass));
@@ -23,7 +23,7 @@ function modeChecks(vpa: VpaSettings): Check[] {
     ],
     '""',
   );
-  const rank = rankOf(modeOf("object"));
+  const rank = rankOf(updateModeOf("object"));
   return [
     {
       holds: `!${judged} || ${rank} <= ${rankOf("variables.highestMode")}`,

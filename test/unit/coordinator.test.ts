@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { mayClose, tripReason, withBreaker, withNodes } from "../../coordinator/breaker.ts";
-import { refusalOf, withAction } from "../../coordinator/limiter.ts";
+import { refusalOf, withAction } from "../../coordinator/limit-rules.ts";
 import { nextSwing } from "../../coordinator/oscillation.ts";
 import { HOUR, MINUTE } from "../../coordinator/time.ts";
 import { readCoordinatorState } from "../../model/vpa/coordinator-state.ts";

@@ -1,8 +1,10 @@
 // What a pool's VM size, OS and region allow.
+
 import { ephemeralDiskGiB } from "../../azure/local-disk.ts";
 import { REGIONS_WITHOUT_ZONES } from "../../azure/regions.ts";
 import { minorOf } from "../../version.ts";
 import { warning } from "../problems.ts";
+import { isSpot } from "../roles.ts";
 import { type Rule, unlessRunning } from "./subject.ts";
 
 /** AKS fits a default OS disk to the local one only from this size on. */
@@ -27,7 +29,7 @@ const ephemeralDisk: Rule = function* ({ stack, pool, at }) {
 };
 
 const spotSize: Rule = function* ({ stack, pool, entry, at }) {
-  if (pool.role !== "spot" || !/^Standard_(B\d+[lm]?s|.+_Promo)$/i.test(pool.vmSize.name)) return;
+  if (!isSpot(pool) || !/^Standard_(B\d+[lm]?s|.+_Promo)$/i.test(pool.vmSize.name)) return;
   const remedy = "Pick another, such as Standard_D4ds_v5";
   yield unlessRunning(stack, pool)(at("vmSize"), entry.vmSize, "Azure does not sell this size as spot", remedy);
 };

@@ -1,6 +1,8 @@
 // What Node Auto Provisioning, and the CRD of its NodePool, demand of a pool.
+
 import { unique } from "../../collections.ts";
 import { error, warning } from "../problems.ts";
+import { isSystem } from "../roles.ts";
 import { refusal } from "./refusal.ts";
 import type { Rule } from "./subject.ts";
 
@@ -12,8 +14,7 @@ const settings: Rule = function* ({ stack, pool, entry, at }) {
       yield error(at("nap"), undefined, "applies only to NAP pools", "Set `provisioner: nap`, or remove it");
     return;
   }
-  if (pool.role === "system")
-    yield error(at("provisioner"), "nap", "a system pool must be an agent pool", "Remove the key");
+  if (isSystem(pool)) yield error(at("provisioner"), "nap", "a system pool must be an agent pool", "Remove the key");
   if (pool.min > 0) {
     yield warning(at("nodes"), entry.nodes, "NAP keeps no minimum of nodes", `Write { min: 0, max: ${pool.max} }`);
   }

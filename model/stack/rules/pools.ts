@@ -2,11 +2,12 @@
 
 import { findVmSize, nearestVmSize } from "../../azure/vm-sizes.ts";
 import { unique } from "../../collections.ts";
-import { formatTaint, includesTaint, isHard, SPOT_TAINT, SYSTEM_TAINT } from "../../kubernetes/taints.ts";
+import { formatTaint, includesTaint, isHard, SYSTEM_TAINT } from "../../kubernetes/taints.ts";
 import { compareVersions, minorOf } from "../../version.ts";
 import { LABEL } from "../../well-known.ts";
-import { NODE_TYPE, ownLabels, type Pool, type PoolEntry } from "../pool.ts";
+import { ownLabels, type Pool, type PoolEntry } from "../pool.ts";
 import { error, type Problem, warning } from "../problems.ts";
+import { isSpot, isSystem, ROLES, roleOfNodeType } from "../roles.ts";
 import type { Stack } from "../stack.ts";
 import { HARDWARE_RULES } from "./hardware.ts";
 import { NAP_RULES } from "./nap.ts";
@@ -40,7 +41,7 @@ const identity: Rule = function* ({ stack, pool, entry, at }) {
       "Run `pulumi up` once, then remove the key",
     );
   }
-  if (pool.role === "gpu" && pool.vmSize.gpus === 0) {
+  if (ROLES[pool.role].needsGpus && pool.vmSize.gpus === 0) {
     yield error(at("vmSize"), entry.vmSize, "has no GPU", "Pick a size such as Standard_NC4as_T4_v3");
   }
   if (pool.mode === "User" && pool.provisioner !== "nap" && (pool.vmSize.cpu < 2 || pool.vmSize.memoryGiB < 2)) {
@@ -72,7 +73,7 @@ const labels: Rule = function* ({ stack, pool, entry, at }) {
   const own = ownLabels(entry, stack.poolLabel);
   for (const [key, value] of Object.entries(entry.labels)) {
     if (key === LABEL.nodeType) {
-      const [role] = Object.entries(NODE_TYPE).find(([, type]) => type === value) ?? [pool.role];
+      const role = roleOfNodeType(value) ?? pool.role;
       if (role === pool.role) continue;
       const rule = `pods select ${role} pools by this value, and would ask for this pool too`;
       yield warning(at("labels", key), value, rule, "Remove it once no pod selects this pool by it");
@@ -92,18 +93,16 @@ const labels: Rule = function* ({ stack, pool, entry, at }) {
 };
 
 const taints: Rule = function* ({ stack, pool, entry, at }) {
+  const { forcedTaint } = ROLES[pool.role];
   for (const [index, taint] of (entry.taints ?? []).entries()) {
     const [path, written] = [at("taints", index), formatTaint(taint)];
     if (entry.taints?.slice(0, index).some(({ key, effect }) => key === taint.key && effect === taint.effect)) {
       yield error(path, written, "repeats a key and effect", "Keep one of the two");
     }
-    if (
-      taint.key.startsWith("kubernetes.azure.com/") &&
-      !(pool.role === "spot" && includesTaint([SPOT_TAINT], taint))
-    ) {
+    if (taint.key.startsWith("kubernetes.azure.com/") && !(forcedTaint && includesTaint([forcedTaint], taint))) {
       yield unlessRunning(stack, pool, error)(path, written, "AKS reserves this prefix", "Use a key of your own");
     }
-    if (pool.role === "system" && isHard(taint) && taint.key !== SYSTEM_TAINT.key) {
+    if (isSystem(pool) && isHard(taint) && taint.key !== SYSTEM_TAINT.key) {
       const rule = "a system pool takes only CriticalAddonsOnly or PreferNoSchedule (SystemPoolHasRestrictedTaint)";
       yield error(path, written, rule, "Remove the taint; to empty the pool, use `retire`");
     }
@@ -121,7 +120,7 @@ const keyLengths: Rule = function* ({ pool, entry, at }) {
 };
 
 const system: Rule = function* ({ stack, pool, entry, at }) {
-  if (pool.role !== "system") return;
+  if (!isSystem(pool)) return;
   const unsupported = unlessRunning(stack, pool, error);
   const { name, cpu, memoryGiB } = pool.vmSize;
   if (name.startsWith("Standard_B") || cpu < 2 || memoryGiB < 4) {
@@ -148,11 +147,11 @@ const system: Rule = function* ({ stack, pool, entry, at }) {
 
 const upgrades: Rule = function* ({ stack, pool, at }) {
   const isZero = (amount: string | undefined): boolean => amount !== undefined && Number.parseInt(amount, 10) === 0;
-  if (pool.role === "spot") {
+  if (isSpot(pool)) {
     for (const key of ["maxSurge", "maxUnavailable"] as const) {
       if (pool[key]) yield error(at(key), pool[key], `Azure refuses it on spot pool ${pool.name}`, "Remove the key");
     }
-  } else if (pool.role === "system" && pool.maxUnavailable) {
+  } else if (isSystem(pool) && pool.maxUnavailable) {
     yield error(at("maxUnavailable"), pool.maxUnavailable, "Azure refuses it on a system pool", "Use maxSurge");
   } else if (isZero(pool.maxSurge) === isZero(pool.maxUnavailable ?? "0")) {
     const remedy = "Set maxSurge above 0, or set it to 0 and maxUnavailable above 0";
@@ -162,9 +161,10 @@ const upgrades: Rule = function* ({ stack, pool, at }) {
   }
 };
 
-const spotPrice: Rule = function* ({ pool: { role, spotMaxPrice: price }, at }) {
+const spotPrice: Rule = function* ({ pool, at }) {
+  const price = pool.spotMaxPrice;
   if (price === undefined) return;
-  if (role !== "spot") yield error(at("spotMaxPrice"), price, "only a spot pool has a price", "Remove the key");
+  if (!isSpot(pool)) yield error(at("spotMaxPrice"), price, "only a spot pool has a price", "Remove the key");
   else if (price !== -1 && (price <= 0 || Number(price.toFixed(5)) !== price)) {
     yield error(
       at("spotMaxPrice"),

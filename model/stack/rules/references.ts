@@ -1,22 +1,24 @@
 // Rules that hold between pools, and between pools and what names them.
+
 import { unique } from "../../collections.ts";
 import { formatTaint, includesTaint, SYSTEM_TAINT } from "../../kubernetes/taints.ts";
 import { RESOURCES } from "../../kubernetes/usage.ts";
 import { ceilingOn, DEFAULT_TIER, resourcesOf, TIERS } from "../../vpa/vpa.ts";
 import { exemptNamespaces } from "../exemptions.ts";
-import { allowedPools, modeOf } from "../namespaces.ts";
+import { allowedPools, policyModeOf } from "../namespaces.ts";
 import { labelOfRole, type Pool } from "../pool.ts";
 import { error, type Path, type Problem, warning } from "../problems.ts";
+import { DEFAULT_ROLE, isSpot, isSystem } from "../roles.ts";
 import { napPools, platformLabel, poolsLabelled, type Stack } from "../stack.ts";
 
 /** Whether the pool can take over from a system pool that is being retired. */
 function canReplaceSystemPool(stack: Stack, pool: Pool): boolean {
   const ready = pool.state === "active" && pool.min >= stack.cluster.minSystemNodes;
-  return pool.role === "system" && ready && includesTaint(pool.taints, SYSTEM_TAINT);
+  return isSystem(pool) && ready && includesTaint(pool.taints, SYSTEM_TAINT);
 }
 
 function* systemPools(stack: Stack): Iterable<Problem> {
-  const system = stack.pools.filter((pool) => pool.role === "system");
+  const system = stack.pools.filter(isSystem);
   if (system.length === 0) {
     // An adopted cluster may have one that the stack cannot manage. The stack's own pods still need a pool.
     const report = stack.cluster.adopted && platformLabel(stack) ? warning : error;
@@ -76,13 +78,13 @@ function* labelReference(stack: Stack, path: Path, label: string | undefined): I
 }
 
 function* namespaceReferences(stack: Stack): Iterable<Problem> {
-  const hasApps = labelOfRole(stack.pools, "apps") !== undefined;
+  const hasApps = labelOfRole(stack.pools, DEFAULT_ROLE) !== undefined;
   for (const [key, entry] of Object.entries(stack.namespaces)) {
     yield* labelReference(stack, ["namespaces", key, "pool"], entry.pool);
     for (const [index, label] of entry.allow.entries()) {
       yield* labelReference(stack, ["namespaces", key, "allow", index], label);
     }
-    const notSpot = poolsLabelled(stack, entry.pool ?? "").some(({ role }) => role !== "spot");
+    const notSpot = poolsLabelled(stack, entry.pool ?? "").some((pool) => !isSpot(pool));
     if (entry.spotFallback && (notSpot || !hasApps)) {
       const rule = "needs a spot pool as the namespace's pool, and an apps pool to fall back on";
       yield error(["namespaces", key, "spotFallback"], true, rule, "Remove the key, or name a spot pool");
@@ -95,9 +97,9 @@ function* namespaceReferences(stack: Stack): Iterable<Problem> {
 }
 
 function* namespacesWithoutPool(stack: Stack): Iterable<Problem> {
-  if (labelOfRole(stack.pools, "apps") !== undefined) return;
+  if (labelOfRole(stack.pools, DEFAULT_ROLE) !== undefined) return;
   for (const [key, entry] of Object.entries(stack.namespaces)) {
-    if (entry.pool || entry.allow.length > 0 || modeOf(stack, entry) !== "enforce") continue;
+    if (entry.pool || entry.allow.length > 0 || policyModeOf(stack, entry) !== "enforce") continue;
     if (exemptNamespaces(stack).includes(key)) continue;
     const rule = "it names no pool and there is no apps pool, so its pods are refused";
     yield warning(["namespaces", key], undefined, rule, "Set its `pool`, or add a pool with `role: apps`");

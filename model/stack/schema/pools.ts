@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { parseTaint } from "../../kubernetes/taints.ts";
+import { ROLE_NAMES } from "../roles.ts";
 import { napSchema } from "./nap.ts";
 import * as is from "./scalars.ts";
 
@@ -27,7 +28,7 @@ const taint = z.string().transform((written, context) => {
 const nodesOrPercent = is.matching(/^(\d{1,3}|(100|\d{1,2})%)$/, 'must be a number of nodes or a share such as "33%"');
 
 export const poolSchema = z.strictObject({
-  role: is.oneOf("system", "platform", "apps", "spot", "gpu", "exclusive").describe("What the pool is for."),
+  role: is.oneOf(...ROLE_NAMES).describe("What the pool is for."),
   label: is.labelValue.optional().describe("What workloads select; the role if omitted. Pools may share one."),
   vmSize: is.text.describe("The VM size. Create-only."),
   nodes: nodes.describe("A fixed count, or `{ min, max }` for autoscaling."),

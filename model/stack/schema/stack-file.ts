@@ -25,4 +25,4 @@ export const stackFileSchema = z.strictObject({
   docsUrl: text.default("docs").describe("Where your copy of `docs/` is served; alerts and annotations link to it."),
 });
 
-export type StackFile = z.output<typeof stackFileSchema>;
+export type StackSettings = z.output<typeof stackFileSchema>;
