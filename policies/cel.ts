@@ -11,10 +11,16 @@ export function literal(value: Constant): Cel {
   return JSON.stringify(value);
 }
 
+/** A constant map, with a line for each entry if it is long. */
+export function table(rows: Readonly<Record<string, Constant>>): Cel {
+  const entries = Object.entries(rows).map(([key, value]) => `${literal(key)}: ${literal(value)}`);
+  return literal(rows).length <= 120 ? literal(rows) : `{\n${entries.join(",\n")}\n}`;
+}
+
 /** A map of expressions of differing types. It must be a plain map: typed `Object{}` lists crash both engines. */
 export function mixed(fields: Record<string, Cel>): Cel {
   const entries = Object.entries(fields).map(([key, value]) => `${literal(key)}: dyn(${value})`);
-  return `{${entries.join(", ")}}`;
+  return `{${entries.join(entries.length > 3 ? ",\n" : ", ")}}`;
 }
 
 /** Names values for use in `body`, in order. Neither engine has `cel.bind`, so each is a map over one item. */

@@ -71,12 +71,14 @@ export function nativeForm(policy: Policy): Manifest[] {
   ];
   if (policy.type === "mutation")
     return pair("MutatingAdmissionPolicy", { ...commonSpec(policy), ...mutations(policy) });
-  const { switches } = policy;
+  const { switches, shortcut } = policy;
+  // Kyverno gets no shortcut, so that its reports and counters still show the pods that pass.
+  const conditions = { ...policy.conditions, ...(shortcut && { "needs-checking": `!(${shortcut})` }) };
   return pair(
     "ValidatingAdmissionPolicy",
     {
       ...(switches && { paramKind: { apiVersion: "v1", kind: "ConfigMap" } }),
-      ...commonSpec(policy, switches && { switches: "params.?data.orValue({})" }),
+      ...commonSpec({ ...policy, conditions }, switches && { switches: "params.?data.orValue({})" }),
       ...validations(policy),
     },
     {
@@ -105,9 +107,9 @@ function generation(policy: Generation): object {
   };
 }
 
-export function kyvernoForm(policy: Policy, failurePolicy: "Fail" | "Ignore", hasTwin = false): Manifest[] {
+export function kyvernoForm(policy: Policy, failurePolicy: "Fail" | "Ignore", hasNativeForm = false): Manifest[] {
   if (policy.only === "native") return [];
-  // A timeout of its own gives a policy a webhook of its own, and so keeps its namespace selector.
+  // Setting a timeout gives the policy its own webhook. Policies that share one overwrite each other's namespace selector.
   const webhookConfiguration = { timeoutSeconds: 5 };
   const one = (kind: string, spec: object): Manifest[] => [
     { apiVersion: KYVERNO_API, kind, metadata: metadataOf(policy), spec: { ...spec, webhookConfiguration } },
@@ -128,8 +130,8 @@ export function kyvernoForm(policy: Policy, failurePolicy: "Fail" | "Ignore", ha
     ...shared,
     ...commonSpec(policy, policy.switches && { switches: configMapData(policy.switches) }),
     ...validations(policy),
-    // The twin warns, so that the caller does not read it twice.
-    validationActions: actionsOf(policy).filter((action) => !hasTwin || action !== "Warn"),
+    // The native form warns already, and the caller should not get the warning twice.
+    validationActions: actionsOf(policy).filter((action) => !hasNativeForm || action !== "Warn"),
     evaluation: evaluation(policy.background ?? false),
   });
 }
@@ -140,15 +142,15 @@ function protectsPods(policy: Policy): boolean {
 }
 
 /**
- * Both forms of each policy, as far as the Kubernetes version has them. Where native mutation backs Kyverno up,
- * its webhooks fail open. Where it does not, those on pods fail closed; their namespace selector spares recovery.
+ * Both forms of each policy, as far as the Kubernetes version has them. With native mutation, Kyverno's webhooks fail
+ * open. Without it, those on pods fail closed, except in exempt namespaces, so that Kyverno itself can start again.
  */
 export function policyManifests(policies: readonly Policy[], kubernetesVersion: string): Manifest[] {
   const backedUp = hasNativeMutation(kubernetesVersion);
   return policies.flatMap((policy) => {
     const servesNative = policy.type === "mutation" ? backedUp : hasNativeValidation(kubernetesVersion);
     const failurePolicy = !backedUp && protectsPods(policy) ? "Fail" : "Ignore";
-    const twin = servesNative ? nativeForm(policy) : [];
-    return [...kyvernoForm(policy, failurePolicy, twin.length > 0), ...twin];
+    const native = servesNative ? nativeForm(policy) : [];
+    return [...kyvernoForm(policy, failurePolicy, native.length > 0), ...native];
   });
 }

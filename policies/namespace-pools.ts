@@ -1,11 +1,11 @@
-// The CEL twin of model/stack/namespaces.ts.
+// The pools of a namespace, in CEL. It must agree with model/stack/namespaces.ts.
 import { homePools, NAMESPACE_LABEL, poolsByWorkloadType } from "../model/stack/namespaces.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { LABEL } from "../model/well-known.ts";
-import { type Cel, firstOf, labelOf, literal } from "./cel.ts";
+import { type Cel, labelOf, literal } from "./cel.ts";
 import { byNamespace } from "./namespace-table.ts";
 
-/** `variables.listed`: what the stack file says of the namespace's pools. Lists, so that the values share a type. */
+/** `variables.listed`: what the stack file says of the namespace's pools. Every value is a list, since CEL wants one type in a map. */
 export function listedPools(stack: Stack): Record<string, Cel> {
   const listed = byNamespace(stack, (entry) => ({
     home: entry?.pool ? homePools(stack, entry, {}) : [],
@@ -15,19 +15,19 @@ export function listedPools(stack: Stack): Record<string, Cel> {
   return { listed };
 }
 
-/** The labels of the pools for a pod that asks for nothing. Reads `namespaceObject`. */
+/** The labels of the pools for a pod that asks for nothing. Reads `namespaceObject` and `variables.listed`. */
 export function home(stack: Stack): Cel {
-  const type = labelOf("namespaceObject", LABEL.workloadType);
-  const homeFor = (value: string, fallback = ""): string[] =>
-    homePools(stack, undefined, { [LABEL.workloadType]: value, [NAMESPACE_LABEL.spotFallback]: fallback });
+  const homes = (fallback: string): Cel => {
+    const homeFor = (type: string): string[] =>
+      homePools(stack, undefined, { [LABEL.workloadType]: type, [NAMESPACE_LABEL.spotFallback]: fallback });
+    const byType = Object.fromEntries([...poolsByWorkloadType(stack).keys()].map((type) => [type, homeFor(type)]));
+    return literal({ "": homeFor(""), ...byType });
+  };
   const wantsFallback = `variables.listed.fallback.size() > 0 || ${labelOf("namespaceObject", NAMESPACE_LABEL.spotFallback)} == "true"`;
-  const chosen = [...poolsByWorkloadType(stack).keys()].filter((value) => value !== "worker");
-  return firstOf(
-    [
-      ["variables.listed.home.size() > 0", "variables.listed.home"],
-      [`${type} == "spot" && (${wantsFallback})`, literal(homeFor("spot", "true"))],
-      ...chosen.map((value) => [`${type} == ${literal(value)}`, literal(homeFor(value))] as const),
-    ],
-    literal(homeFor("worker")),
-  );
+  const unlabelled = literal(homePools(stack, undefined, {}));
+  return `variables.listed.home.size() > 0 ? variables.listed.home :
+    (${wantsFallback}
+      ? ${homes("true")}
+      : ${homes("")}
+    )[?${labelOf("namespaceObject", LABEL.workloadType)}].orValue(${unlabelled})`;
 }

@@ -19,7 +19,7 @@ interface PolicyBase {
   conditions?: Record<string, Cel>;
   /** Read as `variables.<name>`, and evaluated at first use. */
   variables?: Record<string, Cel>;
-  /** Set where a rule needs what only one engine has: lookups are Kyverno's, the authorizer is Kubernetes'. */
+  /** For a rule that only one engine can run: only Kyverno has lookups, and only Kubernetes has the authorizer. */
   only?: "kyverno" | "native";
 }
 
@@ -40,6 +40,11 @@ export interface Validation extends PolicyBase {
   type: "validation";
   action: "deny" | "warn";
   checks: Check[];
+  /**
+   * A cheap test that, if true, means every check holds. The API server then skips the policy; it would otherwise
+   * evaluate the variables twice, for the checks and for their messages. Like a condition, it reads only the request.
+   */
+  shortcut?: Cel;
   /** Also report on stored objects. Only for rules that read neither the requester nor `oldObject`. */
   background?: boolean;
   /** A ConfigMap whose data the rule reads as `variables.switches`. Without it the rule does not apply. */

@@ -2,7 +2,7 @@ import { unique } from "../../model/collections.ts";
 import { NOTE } from "../../model/kubernetes/admission-notes.ts";
 import { formatTaint, tolerationFor } from "../../model/kubernetes/taints.ts";
 import type { Stack } from "../../model/stack/stack.ts";
-import { add, addIf, type Cel, firstOf, given, literal, mixed, pointer } from "../cel.ts";
+import { add, addIf, type Cel, given, literal, mixed, pointer, table } from "../cel.ts";
 import { home } from "../namespace-pools.ts";
 import type { Mutation } from "../policy.ts";
 import { note } from "./note.ts";
@@ -15,75 +15,85 @@ const PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution";
 
 const onePoolOf = (key: string, labels: Cel): Cel => mixed({ key: literal(key), operator: '"In"', values: labels });
 
-function selectorPatch(key: string): Cel {
-  const beside = add(literal(`/spec/nodeSelector/${pointer(key)}`), "labels[0]");
-  return `[has(object.spec.nodeSelector) ? ${beside} : ${add('"/spec/nodeSelector"', `{${literal(key)}: labels[0]}`)}]`;
+function selectorPatch(key: string, label: Cel): Cel {
+  const beside = add(literal(`/spec/nodeSelector/${pointer(key)}`), label);
+  return `[has(object.spec.nodeSelector)
+    ? ${beside}
+    : ${add('"/spec/nodeSelector"', `{${literal(key)}: ${label}}`)}]`;
 }
 
 /** Terms are alternatives, so the requirement goes into every one. */
-function affinityPatch(key: string): Cel {
-  const requirement = onePoolOf(key, "labels");
-  const path = `${literal(`${REQUIRED}/nodeSelectorTerms/`)} + string(i) + "/matchExpressions"`;
-  const intoTerm = `has(term.matchExpressions) ? ${add(`${path} + "/-"`, requirement)} : ${add(path, `[${requirement}]`)}`;
-  const preference = mixed({ weight: "100", preference: `{"matchExpressions": [${onePoolOf(key, "[home[0]]")}]}` });
+function requiredPatch(requirement: Cel): Cel {
+  const intoTerm = (term: Cel, index: Cel): Cel => {
+    const path = `${literal(`${REQUIRED}/nodeSelectorTerms/`)} + string(${index}) + "/matchExpressions"`;
+    return `has(${term}.matchExpressions)\n? ${add(`${path} + "/-"`, requirement)}\n: ${add(path, `[${requirement}]`)}`;
+  };
   return [
     addIf("!has(object.spec.affinity)", "/spec/affinity", "{}"),
     addIf("!object.spec.?affinity.?nodeAffinity.hasValue()", NODE_AFFINITY, "{}"),
     addIf("variables.terms.size() == 0", REQUIRED, `{"nodeSelectorTerms": [{"matchExpressions": [${requirement}]}]}`),
-    `variables.terms.transformList(i, term, ${intoTerm})`,
-    addIf(
-      `prefers && !object.spec.?affinity.?nodeAffinity.?${PREFERRED}.hasValue()`,
-      `${NODE_AFFINITY}/${PREFERRED}`,
-      "[]",
-    ),
-    addIf("prefers", `${NODE_AFFINITY}/${PREFERRED}/-`, preference),
+    `variables.terms.transformList(i, term, ${intoTerm("term", "i")})`,
   ].join(" +\n");
 }
 
-/** The taints of the target pools that the pod does not tolerate yet. A toleration with no key matches any. */
-function missingTaints(stack: Stack): Cel {
-  const all = unique(stack.pools.flatMap(({ taints }) => taints.map(formatTaint)));
-  const tolerated = `object.spec.?tolerations.orValue([]).exists(t,
-    t.?key.orValue("") in ["", string(variables.tolerationFor[taint].key)] &&
-    t.?effect.orValue("") in ["", string(variables.tolerationFor[taint].effect)] &&
-    (t.?operator.orValue("") == "Exists" || t.?value.orValue("") == variables.tolerationFor[taint].?value.orValue("")))`;
-  const ofTargets = `${literal(all)}.filter(taint, targets.exists(p, taint in variables.taintsOf[p]))`;
-  return `(targets.size() == 1 ? variables.taintsOf[targets[0]] : ${ofTargets}).filter(taint, !${tolerated})`;
+function preferredPatch(requirement: Cel, prefers: Cel): Cel {
+  const preference = mixed({ weight: "100", preference: `{"matchExpressions": [${requirement}]}` });
+  return [
+    addIf(`${prefers} && !variables.hasPreferences`, `${NODE_AFFINITY}/${PREFERRED}`, "[]"),
+    addIf(prefers, `${NODE_AFFINITY}/${PREFERRED}/-`, preference),
+  ].join(" +\n");
 }
 
+/** `tolerated`: the pools' taints that the pod tolerates already. A toleration with no key matches any. */
+function taintVariables(stack: Stack): Record<string, Cel> {
+  const taints = stack.pools.flatMap((pool) => pool.taints);
+  return {
+    taints: literal(unique(taints.map(formatTaint))),
+    taintsOf: byPool(stack, (pool) => pool.taints.map(formatTaint)),
+    tolerationFor: table(Object.fromEntries(taints.map((taint) => [formatTaint(taint), { ...tolerationFor(taint) }]))),
+    tolerations: `object.spec.?tolerations.orValue([]).filter(t,
+      t.?key.orValue("") in ${literal(unique(["", ...taints.map(({ key }) => key)]))})`,
+    tolerated: `variables.tolerations.size() == 0 ? [] : variables.taints.filter(taint, variables.tolerations.exists(t,
+      t.?key.orValue("") in ["", string(variables.tolerationFor[taint].key)] &&
+      t.?effect.orValue("") in ["", string(variables.tolerationFor[taint].effect)] &&
+      (t.?operator.orValue("") == "Exists" || t.?value.orValue("") == variables.tolerationFor[taint].?value.orValue(""))))`,
+  };
+}
+
+function missingTaints(pools: Cel): Cel {
+  return `(${pools}.size() == 1 ? variables.taintsOf[${pools}[0]] :
+    variables.taints.filter(taint, ${pools}.exists(p, taint in variables.taintsOf[p]))
+    ).filter(taint, !(taint in variables.tolerated))`;
+}
+
+/** Everything here depends on the namespace's labels, which a mutation's variables cannot read. */
 function patch(stack: Stack): Cel {
   const key = stack.poolLabel;
   const word = (what: string): Cel => literal([`${what}:${key}`]);
-  const choose = (selector: Cel, affinity: Cel): Cel =>
-    `(${firstOf(
-      [
-        ["labels.size() == 0", "[]"],
-        ["labels.size() == 1", selector],
-      ],
-      affinity,
-    )})`;
-  const words = `${choose(word("selector"), `${word("affinity")} + (prefers ? ${word("preference")} : [])`)} +
+  const byLabelCount = (labels: Cel, one: Cel, several: Cel): Cel =>
+    `(${labels}.size() == 0 ? [] : ${labels}.size() == 1 ? ${one} :\n${several})`;
+  const steps = {
+    home: home(stack),
+    allowed: "home + variables.listed.allow",
+    targets: targets("home", "allowed"),
+    labels: `variables.pinned ? [] : ${labelsOf(stack, "targets")}`,
+    missing: missingTaints("targets"),
+    prefers: "labels.size() > 1 && home.size() > (variables.needsUnknown ? 0 : 1) && home[0] in labels",
+  };
+  const affinity = `${given({ requirement: onePoolOf(key, "labels") }, requiredPatch("requirement"))} +
+    ${preferredPatch(onePoolOf(key, "[home[0]]"), "prefers")}`;
+  const words = `${byLabelCount("labels", word("selector"), `${word("affinity")} + (prefers ? ${word("preference")} : [])`)} +
     missing.map(taint, "toleration:" + taint)`;
   const patches = [
-    choose(selectorPatch(key), affinityPatch(key)),
+    byLabelCount("labels", selectorPatch(key, "labels[0]"), affinity),
     addIf("missing.size() > 0 && !has(object.spec.tolerations)", "/spec/tolerations", "[]"),
     `missing.map(taint, ${add('"/spec/tolerations/-"', "variables.tolerationFor[taint]")})`,
     note(NOTE.placement, words),
   ];
-  return given(
-    {
-      home: home(stack),
-      targets: targets("home", "(home + variables.listed.allow)"),
-      labels: `variables.pinned ? [] : ${labelsOf(stack, "targets")}`,
-      missing: missingTaints(stack),
-      prefers: "labels.size() > 1 && home.size() > (variables.needsUnknown ? 0 : 1) && home[0] in labels",
-    },
-    `labels.size() + missing.size() == 0 ? [] :\n${patches.join(" +\n")}`,
-  );
+  return given(steps, `labels.size() + missing.size() == 0 ? [] :\n${patches.join(" +\n")}`);
 }
 
 export function placement(stack: Stack): Mutation {
-  const taints = stack.pools.flatMap((pool) => pool.taints);
   return {
     type: "mutation",
     name: "place-pods",
@@ -97,10 +107,8 @@ export function placement(stack: Stack): Mutation {
     },
     variables: {
       ...choiceVariables(stack, PODS),
-      taintsOf: byPool(stack, (pool) => pool.taints.map(formatTaint)),
-      tolerationFor: literal(
-        Object.fromEntries(taints.map((taint) => [formatTaint(taint), { ...tolerationFor(taint) }])),
-      ),
+      ...taintVariables(stack),
+      hasPreferences: `object.spec.?affinity.?nodeAffinity.?${PREFERRED}.hasValue()`,
     },
     patch: patch(stack),
   };

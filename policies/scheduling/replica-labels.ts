@@ -17,7 +17,7 @@ const KNOWN = [
   "topology.kubernetes.io/zone",
 ];
 
-const ROLES = "active follower leader master passive primary replica secondary slave standby".split(" ");
+const FAILOVER_ROLES = "active follower leader master passive primary replica secondary slave standby".split(" ");
 
 /** A pattern for keys that end in one of these words: `a-word`, `a.io/word` or `aWord`. */
 function endingIn(words: string): string {
@@ -26,26 +26,29 @@ function endingIn(words: string): string {
   return `(^|[-_./])(?i:${lower})$|[a-z](${capitalised}|${lower.toUpperCase()})$`;
 }
 
-const keyEndsIn = (words: string): Cel => `key.matches(${literal(endingIn(words))})`;
+const endsIn = (key: Cel, words: string): Cel => `${key}.matches(${literal(endingIn(words))})`;
 
 /** Keys that name the application, whatever their value looks like. */
-const NAMES_THE_APP = '(key in ["app", "component", "k8s-app", "name"] || key.startsWith("app.kubernetes.io/"))';
+const namesTheApp = (key: Cel): Cel =>
+  `(${key} in ["app", "component", "k8s-app", "name"] || ${key}.startsWith("app.kubernetes.io/"))`;
 
-/** A part that a pod plays now, and that a failover changes. */
-const IS_ROLE = `(value.lowerAscii() in ${literal(ROLES)} && !${NAMES_THE_APP}) ||
-  (value in ["true", "false"] && ${keyEndsIn("active initialized leader master primary ready sealed serving standby")})`;
+/** A label such as `role: primary`, which a failover changes. */
+const isRole = (key: Cel, value: Cel): Cel =>
+  `(${value}.lowerAscii() in ${literal(FAILOVER_ROLES)} && !${namesTheApp(key)}) ||
+  (${value} in ["true", "false"] && ${endsIn(key, "active initialized leader master primary ready sealed serving standby")})`;
 
 const UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$";
 const POD_NAME = 'object.metadata.?name.orValue("/")';
 
-const IS_OF_THE_GROUP = `${NAMES_THE_APP} ||
-  key.matches("(?i)(app|application|cluster|controller|job|project|release|submission|team|tenant|workflow)[-_.]?u?id$") ||
-  ${keyEndsIn("generation hash revision version")}`;
+const namesTheGroup = (key: Cel): Cel => `${namesTheApp(key)} ||
+  ${key}.matches("(?i)(app|application|cluster|controller|job|project|release|submission|team|tenant|workflow)[-_.]?u?id$") ||
+  ${endsIn(key, "generation hash revision version")}`;
 
-const IS_OF_THE_POD = `${keyEndsIn("guid host hostname id idx index ip member node ordinal partition pod rank seq serial shard slot uid uuid")} ||
-  value.matches("^[0-9]+$|${UUID}") ||
-  value == ${POD_NAME} ||
-  (value.matches("[0-9]$") && ${POD_NAME}.endsWith("-" + value))`;
+const namesOnePod = (key: Cel, value: Cel): Cel =>
+  `${endsIn(key, "guid host hostname id idx index ip member node ordinal partition pod rank seq serial shard slot uid uuid")} ||
+  ${value}.matches("^[0-9]+$|${UUID}") ||
+  ${value} == ${POD_NAME} ||
+  (${value}.matches("[0-9]$") && ${POD_NAME}.endsWith("-" + ${value}))`;
 
 export function sharedLabelVariables(ignored: readonly string[]): Record<string, Cel> {
   return {
@@ -53,7 +56,8 @@ export function sharedLabelVariables(ignored: readonly string[]): Record<string,
     fromOneTemplate: PODS.ownedBy("ReplicaSet"),
     stable: `object.metadata.?labels.orValue({}).transformMap(key, value,
       !(key in ${literal([...KNOWN, ...ignored])}) &&
-      !(${IS_ROLE}) &&
-      (variables.fromOneTemplate || ${IS_OF_THE_GROUP} || !(${IS_OF_THE_POD})), value)`,
+      !(${isRole("key", "value")}) &&
+      (variables.fromOneTemplate || ${namesTheGroup("key")} ||
+      !(${namesOnePod("key", "value")})), value)`,
   };
 }

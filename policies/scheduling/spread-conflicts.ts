@@ -1,6 +1,6 @@
 import type { PolicyMode, Stack } from "../../model/stack/stack.ts";
 import { SPREAD_LABEL } from "../../model/well-known.ts";
-import { firstOf, literal, selectorMatches, sentence } from "../cel.ts";
+import { type Cel, firstOf, literal, selectorMatches, sentence } from "../cel.ts";
 import type { Validation } from "../policy.ts";
 import { spreadApplies } from "./spread.ts";
 import { governedNamespaces, inMode, notExcepted, type Subject } from "./subject.ts";
@@ -14,6 +14,13 @@ const CONTROLLER_LABELS = [
   "job-name",
   "pod-template-hash",
 ];
+
+/** The constraints that we add pass this, and so does a pod with none. */
+function allTightAndOwn(maxSkew: number): Cel {
+  return `!has(object.spec.topologySpreadConstraints) || has(object.metadata.labels) &&
+    object.spec.topologySpreadConstraints.all(c, c.maxSkew <= ${maxSkew} &&
+      has(c.labelSelector) && c.labelSelector == {"matchLabels": object.metadata.labels})`;
+}
 
 export function spreadConflicts(
   stack: Stack,
@@ -40,6 +47,7 @@ export function spreadConflicts(
       "not-excepted": notExcepted(stack, "spread", subject),
       "not-exempt": spreadApplies(subject),
     },
+    ...(!subject.isTemplate && { shortcut: allTightAndOwn(maxSkew) }),
     variables: {
       labels: `${subject.pod}.?metadata.?labels.orValue({})`,
       own: `${subject.pod}.spec.?topologySpreadConstraints.orValue([]).filter(c, c.?topologyKey.orValue("") in ${keys})`,

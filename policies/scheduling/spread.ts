@@ -33,16 +33,18 @@ const MUST_STAY_SOFT = `
   variables.needsDevice ||
   ${PODS.ownedBy("StatefulSet")}`;
 
-/** Our keys that the pod has no constraint on, less those within which it asks to be with its own replicas. */
+/** Our keys that the pod has no constraint on, less any on which its affinity keeps its replicas together. */
 function unspreadKeys({ policy: { spread } }: Stack): Cel {
   const { zoneKey, hostKey } = spread;
   const [zones, hosts] = [[zoneKey, ...ZONE_KEYS], unique([hostKey, LABEL.hostname])];
   // Replicas on one host are in one zone too.
   const undoneBy = literal({ [zoneKey]: unique([...zones, ...hosts]), [hostKey]: hosts });
   const terms = `(${podAffinityTerms("object", "required")} + ${podAffinityTerms("object", "preferred")})`;
-  return `${literal([zoneKey, hostKey])}.filter(key,
+  const keys = literal([zoneKey, hostKey]);
+  return `!has(object.spec.affinity) && variables.own.size() == 0 ? ${keys} : ${keys}.filter(key,
     !variables.own.exists(c, c.?topologyKey.orValue("") == key) &&
-    !${terms}.exists(term, term.topologyKey in ${undoneBy}[key] && ${selectsItself("object")}))`;
+    !${terms}.exists(term, term.topologyKey in ${undoneBy}[key] &&
+      ${selectsItself("object", "term")}))`;
 }
 
 /** Karpenter takes even a soft constraint on hosts as binding, and would start a node for each replica. */
@@ -55,25 +57,32 @@ function keysToAdd(stack: Stack): Cel {
     key != ${literal(stack.policy.spread.hostKey)} || !${pools}.exists(p, p in ${literal(nap)}))`;
 }
 
-function patch(stack: Stack): Cel {
+function constraintOn(stack: Stack, key: Cel): Cel {
   const { zoneKey, maxSkew } = stack.policy.spread;
   const strict = `(variables.zones == "" ? ${labelOf("namespaceObject", NAMESPACE_LABEL.zoneSpread)} : variables.zones) == "strict"`;
-  const constraint = mixed({
+  return mixed({
     maxSkew: literal(maxSkew),
-    topologyKey: "key",
-    whenUnsatisfiable: `key == ${literal(zoneKey)} && ${strict} && !(${MUST_STAY_SOFT}) ? "DoNotSchedule" : "ScheduleAnyway"`,
+    topologyKey: key,
+    whenUnsatisfiable: `${key} == ${literal(zoneKey)} && ${strict} &&
+      !variables.mustStaySoft ? "DoNotSchedule" : "ScheduleAnyway"`,
     labelSelector: '{"matchLabels": variables.stable}',
     // Nodes that the pod cannot use must not count as empty zones.
     nodeAffinityPolicy: '"Honor"',
     nodeTaintsPolicy: '"Honor"',
   });
-  // Kubernetes refuses a key that is both in the selector and in matchLabelKeys.
-  const filled = `{"matchLabels": variables.stable.transformMap(key, value,
-    !(key in variables.own[i].?matchLabelKeys.orValue([])), value)}`;
+}
+
+/** Kubernetes refuses a key that is both in the selector and in matchLabelKeys. */
+function selectorFor(constraint: Cel): Cel {
+  return `{"matchLabels": variables.stable.transformMap(key, value,
+    !(key in ${constraint}.?matchLabelKeys.orValue([])), value)}`;
+}
+
+function patch(stack: Stack): Cel {
   const patches = [
     addIf("!has(object.spec.topologySpreadConstraints)", CONSTRAINTS, "[]"),
-    `variables.bare.map(i, ${add(`${literal(`${CONSTRAINTS}/`)} + string(i) + "/labelSelector"`, filled)})`,
-    `missing.map(key, ${add(literal(`${CONSTRAINTS}/-`), constraint)})`,
+    `variables.bare.map(i, ${add(`${literal(`${CONSTRAINTS}/`)} + string(i) + "/labelSelector"`, selectorFor("variables.own[i]"))})`,
+    `missing.map(key, ${add(literal(`${CONSTRAINTS}/-`), constraintOn(stack, "key"))})`,
     note(NOTE.spread, 'variables.bare.map(i, "filled:" + string(i)) + missing.map(key, "constraint:" + key)'),
   ];
   return given(
@@ -101,6 +110,7 @@ export function spread(stack: Stack): Mutation {
       own: "object.spec.?topologySpreadConstraints.orValue([])",
       ...(napPools(stack).length > 0 ? choiceVariables(stack, PODS) : deviceVariables(PODS)),
       ...sharedLabelVariables(stack.policy.spread.ignoreLabels),
+      mustStaySoft: MUST_STAY_SOFT,
       unspread: unspreadKeys(stack),
       bare: "variables.own.transformList(i, c, !has(c.labelSelector), i)",
     },

@@ -1,11 +1,11 @@
 import { RESOURCES } from "../../model/kubernetes/usage.ts";
 import type { Stack, VpaSettings } from "../../model/stack/stack.ts";
 import { STOP_COMMAND } from "../../model/vpa/control.ts";
-import { add, addIf, type Cel, given, literal, mixed, pointer } from "../cel.ts";
+import { add, addIf, type Cel, given, literal, mixed, table } from "../cel.ts";
 import type { Mutation } from "../policy.ts";
 import { outsideExemptNamespaces } from "../scope.ts";
 import { changes, containerPoliciesOf, IS_NEW, targetKindOf, updateModeOf, VPAS } from "./fields.ts";
-import { limits, listedVariables, quantitiesOf, quantityOf } from "./limits.ts";
+import { limits, limitTables, quantitiesOf } from "./limits.ts";
 
 const POLICIES = "/spec/resourcePolicy/containerPolicies";
 
@@ -17,69 +17,76 @@ export function emergencyAnnotations({ docsUrl }: Stack): Record<string, string>
 }
 
 /** The policy for every container that has none of its own. */
-export function catchAllPolicy(values: {
-  floor: Cel;
-  ceiling: Cel;
-  controlledValues: Cel;
-  controlledResources: Cel;
-}): Cel {
-  const { floor, ceiling, ...controls } = values;
-  return mixed({
-    containerName: '"*"',
-    minAllowed: quantitiesOf(floor),
-    maxAllowed: quantitiesOf(ceiling),
-    ...controls,
-  });
+export function catchAllPolicy(
+  fields: Record<"minAllowed" | "maxAllowed" | "controlledValues" | "controlledResources", Cel>,
+): Cel {
+  return mixed({ containerName: '"*"', ...fields });
 }
 
-function boundsPatches(): Cel[] {
-  const inEach = (lacks: Cel, field: string, value: Cel): Cel =>
-    `variables.policies.transformList(i, p, p.?mode.orValue("") != "Off" && ${lacks}, ${add(`"${POLICIES}/" + string(i) + "/${field}"`, value)})`;
-  const bounds = Object.entries({ minAllowed: "floor", maxAllowed: "ceiling" }).flatMap(([field, amounts]) => [
-    inEach(`!has(p.${field})`, field, "{}"),
-    ...RESOURCES.map((resource) =>
-      inEach(
-        `!p.?${field}.?${resource}.hasValue()`,
-        `${field}/${resource}`,
-        quantityOf(resource, `${amounts}.${resource}`),
-      ),
-    ),
+/** The fields of a container policy that get a default, each parent before its children. */
+const DEFAULTED = [
+  ...["minAllowed", "maxAllowed"].flatMap((bound) => [bound, ...RESOURCES.map((resource) => `${bound}/${resource}`)]),
+  "controlledValues",
+];
+
+/** A `[path, field]` for each container policy that is not Off and lacks the field. */
+function gapsIn(field: string): Cel {
+  return `variables.policies.transformList(i, p, p.?mode.orValue("") != "Off" && !p.?${field.replace("/", ".?")}.hasValue(),
+    ["${POLICIES}/" + string(i) + "/${field}", ${literal(field)}])`;
+}
+
+/** `minAllowed` and `maxAllowed` are maps of quantities. */
+function boundsPatches(defaults: Record<"minAllowed" | "maxAllowed" | "controlledValues", Cel>): Cel[] {
+  const bounds = (["minAllowed", "maxAllowed"] as const).flatMap((bound) => [
+    [bound, "{}"],
+    ...RESOURCES.map((resource) => [`${bound}/${resource}`, `${defaults[bound]}.${resource}`]),
   ]);
-  // Other containers take the resources that the author chose, so that our default cannot clash with an HPA.
-  const authors = `variables.policies.filter(p, has(p.controlledResources))`;
-  const controlledResources = `${authors}.size() > 0 ? dyn(${authors}[0].controlledResources) : dyn(classResources)`;
-  const catchAll = catchAllPolicy({
-    floor: "floor",
-    ceiling: "ceiling",
-    controlledValues: "controlledValues",
-    controlledResources,
+  const byField = mixed({
+    ...Object.fromEntries(bounds),
+    controlledValues: defaults.controlledValues,
+    controlledResources: "variables.classResources",
   });
+  const catchAll = catchAllPolicy({ ...defaults, controlledResources: "variables.otherResources" });
   return [
     addIf("!has(object.spec.resourcePolicy)", "/spec/resourcePolicy", "{}"),
     addIf("variables.policies.size() == 0", POLICIES, "[]"),
-    ...bounds,
-    inEach("!has(p.controlledValues)", "controlledValues", "controlledValues"),
-    inEach("!has(p.controlledResources) && classResources.size() == 1", "controlledResources", "classResources"),
-    addIf('!variables.policies.exists(p, p.?containerName.orValue("") == "*")', `${POLICIES}/-`, catchAll),
+    `variables.gaps.map(gap, ${add("string(gap[0])", `${byField}[gap[1]]`)})`,
+    addIf("!variables.hasCatchAll", `${POLICIES}/-`, catchAll),
   ];
 }
 
+const POLICY_VARIABLES = {
+  policies: containerPoliciesOf("object"),
+  gaps: `${DEFAULTED.map(gapsIn).join(" +\n")} +
+    (variables.classResources.size() == 1 ? ${gapsIn("controlledResources")} : [])`,
+  hasCatchAll: 'variables.policies.exists(p, p.?containerName.orValue("") == "*")',
+  chosen: "variables.policies.filter(p, has(p.controlledResources))",
+  // Other containers take the resources that the author chose, so that our default cannot clash with an HPA.
+  otherResources:
+    "variables.chosen.size() > 0 ? dyn(variables.chosen[0].controlledResources) : dyn(variables.classResources)",
+};
+
 export function vpaDefaults(stack: Stack, vpa: VpaSettings): Mutation {
-  const annotations = Object.entries(emergencyAnnotations(stack)).map(([key, value]) =>
-    addIf(
-      `${IS_NEW} && !object.metadata.?annotations[?${literal(key)}].hasValue()`,
-      `/metadata/annotations/${pointer(key)}`,
-      literal(value),
-    ),
-  );
+  const newAnnotations = `variables.annotations.filter(key, !object.metadata.?annotations[?key].hasValue()).map(key,
+    ${add('"/metadata/annotations/" + key.replace("/", "~1")', "variables.annotations[key]")})`;
+  const steps = {
+    ...limits(stack, (name) => name),
+    minAllowed: quantitiesOf("floor"),
+    maxAllowed: quantitiesOf("ceiling"),
+  };
+  const bounds = boundsPatches({
+    minAllowed: "minAllowed",
+    maxAllowed: "maxAllowed",
+    controlledValues: "controlledValues",
+  });
   const patches = [
     addIf("!has(object.spec.updatePolicy)", "/spec/updatePolicy", "{}"),
     addIf(`${updateModeOf("object")} == ""`, "/spec/updatePolicy/updateMode", "highestMode"),
     addIf(`${IS_NEW} && !object.spec.?updatePolicy.?minReplicas.hasValue()`, "/spec/updatePolicy/minReplicas", "2"),
-    // An edit that leaves the bounds alone, such as lowering the mode, must not bring them up for judgement.
-    `(${changes(containerPoliciesOf)} ? ${boundsPatches().join(" +\n")} : [])`,
+    // An edit that leaves the bounds alone, such as lowering the mode, must not change them, or they would be validated.
+    `(${changes(containerPoliciesOf)} ? ${bounds.join(" +\n")} : [])`,
     addIf(`${IS_NEW} && !has(object.metadata.annotations)`, "/metadata/annotations", "{}"),
-    ...annotations,
+    `(${IS_NEW} ? ${newAnnotations} : [])`,
   ];
   return {
     type: "mutation",
@@ -89,7 +96,11 @@ export function vpaDefaults(stack: Stack, vpa: VpaSettings): Mutation {
     resources: VPAS,
     namespaceSelector: outsideExemptNamespaces(stack),
     conditions: { "has-spec": "has(object.spec)" },
-    variables: { ...listedVariables(stack), policies: containerPoliciesOf("object") },
-    patch: given(limits(stack, vpa, targetKindOf("object"), ""), patches.join(" +\n")),
+    variables: {
+      ...limitTables(stack, vpa, targetKindOf("object")),
+      ...POLICY_VARIABLES,
+      annotations: table(emergencyAnnotations(stack)),
+    },
+    patch: given(steps, patches.join(" +\n")),
   };
 }

@@ -11,7 +11,7 @@ import { type Generation, resourceRule } from "../policy.ts";
 import { outsideExemptNamespaces } from "../scope.ts";
 import { catchAllPolicy, emergencyAnnotations } from "./defaults.ts";
 import { targetOf } from "./fields.ts";
-import { limits, listedVariables, tierOf } from "./limits.ts";
+import { limits, limitTables, quantitiesOf, tierOf } from "./limits.ts";
 import { HPA_LIST, lookUpAll, QUOTA_LIST, quotaShares, scaledTargetOf, scalesOn, VPA_LIST } from "./lookups.ts";
 
 const THIS_DEPLOYMENT = '"Deployment/" + string(object.metadata.name)';
@@ -41,8 +41,8 @@ function forDeployments(
     conditions: { "vpa-enabled": `${labelOf("object", VPA_LABEL.enabled)} == "true"` },
     namespace: NAMESPACE,
     variables: {
-      ...listedVariables(stack),
-      ...limits(stack, vpa, '"Deployment"'),
+      ...limitTables(stack, vpa, '"Deployment"'),
+      ...limits(stack),
       hpas: `${HPA_LIST}.filter(hpa, ${scaledTargetOf("hpa")} == ${THIS_DEPLOYMENT})`,
       ...variables,
     },
@@ -54,8 +54,8 @@ function vpaGeneration(stack: Stack, vpa: VpaSettings): Generation {
   const labels = `${workloadClass} == "" ? ${literal({ [GENERATED_LABEL]: "true" })} :
     {${literal(GENERATED_LABEL)}: "true", ${literal(VPA_LABEL.workloadClass)}: string(${workloadClass})}`;
   const policy = catchAllPolicy({
-    floor: "variables.floor",
-    ceiling: "variables.highest",
+    minAllowed: "variables.minAllowed",
+    maxAllowed: "variables.maxAllowed",
     controlledValues: "variables.controlledValues",
     controlledResources: "variables.free.size() > 0 ? variables.free : variables.classResources",
   });
@@ -77,6 +77,8 @@ function vpaGeneration(stack: Stack, vpa: VpaSettings): Generation {
       quotas: QUOTA_LIST,
       highest: `{"cpu": ([variables.ceiling.cpu] + ${quotaShares(vpa, "cpu")}).min(),
         "memory": ([variables.ceiling.memory] + ${quotaShares(vpa, "memory")}.map(bytes, bytes / ${MIB} * ${MIB})).min()}`,
+      minAllowed: quantitiesOf("variables.floor"),
+      maxAllowed: quantitiesOf("variables.highest"),
       free: `variables.classResources.filter(r, !variables.hpas.exists(hpa, ${scalesOn("hpa", "r")}))`,
       mode: `variables.free.size() == 0 ? "Off" :
         object.spec.?replicas.orValue(1) < 2 && variables.highestMode != "Off" ? "Initial" : variables.highestMode`,

@@ -43,6 +43,7 @@ export function quotaShares({ quotaPercent }: VpaSettings, resource: Resource): 
 
 const CLASH_FIX = "Leave that resource out of the VPA's controlledResources, or scale the HPA on another metric.";
 
+/** The resources on which both act. `among` gets the test for one pair, and runs it over the objects that were looked up. */
 function clashes(vpa: Cel, hpa: Cel, among: (condition: Cel) => Cel): Cel {
   return `${literal(RESOURCES)}.filter(r, ${among(`${targetOf(vpa)} == ${scaledTargetOf(hpa)} && ${actsOn(vpa, "r")} && ${scalesOn(hpa, "r")}`)})`;
 }

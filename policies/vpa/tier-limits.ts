@@ -7,7 +7,7 @@ import { NAMESPACE } from "../namespace-table.ts";
 import type { Check, Validation } from "../policy.ts";
 import { outsideExemptNamespaces } from "../scope.ts";
 import * as vpaField from "./fields.ts";
-import { amountOf, limits, listedVariables, quantityOf } from "./limits.ts";
+import { amountOf, limits, limitTables, quantityOf } from "./limits.ts";
 
 const { changes, IS_NEW, updateModeOf, rankOf, rolledBackMode } = vpaField;
 
@@ -47,19 +47,26 @@ function modeChecks(vpa: VpaSettings): Check[] {
 function boundChecks(vpa: VpaSettings, resource: Resource): Check[] {
   const bound = (policy: Cel, field: string, absent: string): Cel =>
     amountOf(resource, `${policy}.?${field}.?${resource}.orValue(${literal(absent)})`);
-  const [min, max] = [bound("p", "minAllowed", "0"), bound("p", "maxAllowed", "1P")];
+  const min = (policy: Cel): Cel => bound(policy, "minAllowed", "0");
+  const max = (policy: Cel): Cel => bound(policy, "maxAllowed", "1P");
   const [floor, ceiling] = [`variables.floor.${resource}`, `variables.ceiling.${resource}`];
-  const before = `(variables.before.filter(o, o.?containerName.orValue("") == p.?containerName.orValue("")) +
+  const before = (policy: Cel): Cel =>
+    `(variables.before.filter(o, o.?containerName.orValue("") == ${policy}.?containerName.orValue("")) +
     variables.before.filter(o, o.?containerName.orValue("") == "*"))`;
-  const withinGrowth = `double(${max}) * 100.0 <= double(${bound(`${before}[0]`, "maxAllowed", "1P")}) * ${100 + vpa.maxGrowthPercent}.0`;
+  const withinGrowth = (policy: Cel): Cel =>
+    `double(${max(policy)}) * 100.0 <= double(${max(`${before(policy)}[0]`)}) * ${100 + vpa.maxGrowthPercent}.0`;
   const name = literal(resource);
   return [
     {
-      holds: `variables.edited.all(p, ${min} >= ${floor} && ${min} <= ${max} && ${max} <= ${ceiling})`,
+      holds: `variables.edited.all(p,
+        ${min("p")} >= ${floor} &&
+        ${min("p")} <= ${max("p")} &&
+        ${max("p")} <= ${ceiling})`,
       message: sentence`minAllowed and maxAllowed for ${name} must lie, in that order, between ${quantityOf(resource, floor)} and ${quantityOf(resource, ceiling)} in namespace ${NAMESPACE}: the limits of tier ${"variables.tier"}, and what a node holds less its buffer. Move them into that range, or leave them out.`,
     },
     {
-      holds: `variables.edited.all(p, ${before}.size() == 0 || ${withinGrowth})`,
+      holds: `variables.edited.all(p, ${before("p")}.size() == 0 ||
+        ${withinGrowth("p")})`,
       message: sentence`One edit may raise maxAllowed for ${name} by at most ${literal(vpa.maxGrowthPercent)}%, and leaving it out raises it to the tier's ceiling. Raise it in steps.`,
     },
   ];
@@ -75,8 +82,8 @@ export function vpaTierLimits(stack: Stack, vpa: VpaSettings): Validation {
     resources: vpaField.VPAS,
     namespaceSelector: outsideExemptNamespaces(stack),
     variables: {
-      ...listedVariables(stack),
-      ...limits(stack, vpa, vpaField.targetKindOf("object")),
+      ...limitTables(stack, vpa, vpaField.targetKindOf("object")),
+      ...limits(stack),
       // Only what an edit touches is judged, so that lowering the mode of an older VPA always passes.
       edited: `${changes(policies)} ? ${policies("object")}.filter(p, p.?mode.orValue("") != "Off") : []`,
       before: `${IS_NEW} ? [] : ${policies("oldObject")}`,
