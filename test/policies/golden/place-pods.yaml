@@ -1,0 +1,540 @@
+# Written by `npm run golden` from Pulumi.prod.yaml. Do not edit.
+apiVersion: policies.kyverno.io/v1
+kind: MutatingPolicy
+metadata:
+  name: place-pods
+  labels:
+    app.kubernetes.io/managed-by: aks-platform
+    category: Scheduling
+  annotations:
+    policies.kyverno.io/description: Gives a pod its namespace's pool, unless it chose an allowed one, and that pool's tolerations.
+spec:
+  failurePolicy: Ignore
+  autogen:
+    podControllers:
+      controllers: []
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - acstor
+            - aks-command
+            - aks-istio-egress
+            - aks-istio-ingress
+            - aks-istio-system
+            - aks-periscope
+            - aks-static-egress-gateway
+            - app-routing-system
+            - applink-system
+            - azappconfig-system
+            - azure-extensions-usage-system
+            - azureml
+            - azuresecuritylinuxagent
+            - calico-system
+            - dapr-system
+            - dataprotection-microsoft
+            - fleet-system
+            - flux-system
+            - gatekeeper-system
+            - kube-node-lease
+            - kube-public
+            - kube-system
+            - sc-system
+            - tigera-operator
+            - tigera-system
+            - kyverno
+            - aks-platform-system
+        - key: aks-platform/break-glass
+          operator: NotIn
+          values:
+            - 'true'
+    objectSelector: {}
+    resourceRules:
+      - apiGroups:
+          - ''
+        apiVersions:
+          - v1
+        resources:
+          - pods
+        operations:
+          - CREATE
+        scope: '*'
+  matchConditions:
+    - name: left-to-the-scheduler
+      expression: object.spec.?nodeName.orValue("") == "" && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")
+  variables:
+    - name: pools
+      expression: '["system","platform","apps","spot","gpu","arcrun","workspaces"]'
+    - name: labelOf
+      expression: |-
+        {
+        "system": "system",
+        "platform": "platform",
+        "apps": "apps",
+        "spot": "spot",
+        "gpu": "gpu",
+        "arcrun": "arc-runners",
+        "workspaces": "workspaces"
+        }
+    - name: poolsOf
+      expression: |-
+        {
+        "system": ["system"],
+        "platform": ["platform"],
+        "apps": ["apps"],
+        "spot": ["spot"],
+        "gpu": ["gpu"],
+        "arc-runners": ["arcrun"],
+        "workspaces": ["workspaces"]
+        }
+    - name: hasGpu
+      expression: '{"system":false,"platform":false,"apps":false,"spot":false,"gpu":true,"arcrun":false,"workspaces":false}'
+    - name: nodeLabels
+      expression: |-
+        {
+        "system": {"kubernetes.azure.com/agentpool":["system"],"agentpool":["system"],"kubernetes.azure.com/mode":["system"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["system"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "platform": {"kubernetes.azure.com/agentpool":["platform"],"agentpool":["platform"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["platform"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "apps": {"kubernetes.azure.com/agentpool":["apps"],"agentpool":["apps"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["worker"],"ameide.io/pool":["apps"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "spot": {"kubernetes.azure.com/agentpool":["spot"],"agentpool":["spot"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["spot"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["spot"],"kubernetes.azure.com/scalesetpriority":["spot"],"ameide.io/pool":["spot"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "gpu": {"kubernetes.azure.com/agentpool":["gpu"],"agentpool":["gpu"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_NC4as_T4_v3"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"kubernetes.azure.com/accelerator":["nvidia"],"node-type":["gpu"],"ameide.io/pool":["gpu"],"topology.kubernetes.io/zone":["0"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "arcrun": {"kubernetes.azure.com/agentpool":["arcrun"],"agentpool":["arcrun"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["arc-runners"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "workspaces": {"kubernetes.azure.com/agentpool":["workspaces"],"agentpool":["workspaces"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["workspaces"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]}
+        }
+    - name: nodePrefixes
+      expression: |-
+        {
+        "system": ["aks-system-","aks-aksmanagedap-system-"],
+        "platform": ["aks-platform-","aks-aksmanagedap-platform-"],
+        "apps": ["aks-apps-","aks-aksmanagedap-apps-"],
+        "spot": ["aks-spot-","aks-aksmanagedap-spot-"],
+        "gpu": ["aks-gpu-","aks-aksmanagedap-gpu-"],
+        "arcrun": ["aks-arcrun-","aks-aksmanagedap-arcrun-"],
+        "workspaces": ["aks-workspaces-","aks-aksmanagedap-workspaces-"]
+        }
+    - name: listed
+      expression: |-
+        [{"home":[],"allow":[],"fallback":[]}, {"home":["apps"],"allow":["platform"],"fallback":[]}, {"home":["platform"],"allow":[],"fallback":[]}, {"home":["workspaces"],"allow":[],"fallback":[]}, {"home":["arc-runners"],"allow":[],"fallback":[]}][{"ameide-dev":1,"ameide-prod":1,"ameide-staging":1,"ameide-system":2,"argocd":2,"cert-manager":2,"cnpg-system":2,"external-secrets":2,"ingress-nginx":2,"keda-system":2,"redis-system":2,"strimzi-system":2}[?object.metadata.namespace]
+        .or({"ameide-ws-":3,"arc-runner":4}[?object.metadata.namespace.size() < 10 ? "/" : object.metadata.namespace.substring(0, 10)]).orValue(0)]
+    - name: keys
+      expression: '{"ameide.io/pool":"ameide.io/pool","node-type":"node-type","kubernetes.azure.com/agentpool":"kubernetes.azure.com/agentpool","agentpool":"agentpool","karpenter.sh/nodepool":"karpenter.sh/nodepool","kubernetes.azure.com/mode":"kubernetes.azure.com/mode","kubernetes.azure.com/scalesetpriority":"kubernetes.azure.com/scalesetpriority","kubernetes.azure.com/priority":"kubernetes.azure.com/priority","karpenter.sh/capacity-type":"karpenter.sh/capacity-type","kubernetes.azure.com/accelerator":"kubernetes.azure.com/accelerator","kubernetes.io/hostname":"kubernetes.io/hostname","topology.kubernetes.io/zone":"topology.kubernetes.io/zone","node.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","karpenter.azure.com/sku-name":"karpenter.azure.com/sku-name","kubernetes.azure.com/sku-cpu":"kubernetes.azure.com/sku-cpu","kubernetes.io/os":"kubernetes.io/os","kubernetes.io/arch":"kubernetes.io/arch","kubernetes.azure.com/os-sku":"kubernetes.azure.com/os-sku","accelerator":"kubernetes.azure.com/accelerator","beta.kubernetes.io/arch":"kubernetes.io/arch","beta.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","beta.kubernetes.io/os":"kubernetes.io/os","metadata.name":"kubernetes.io/hostname","failure-domain.beta.kubernetes.io/zone":"topology.kubernetes.io/zone","topology.disk.csi.azure.com/zone":"topology.kubernetes.io/zone"}'
+    - name: naming
+      expression: '["ameide.io/pool","node-type","kubernetes.azure.com/agentpool","agentpool","karpenter.sh/nodepool"]'
+    - name: selector
+      expression: object.spec.?nodeSelector.orValue({})
+    - name: terms
+      expression: object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])
+    - name: selects
+      expression: variables.terms.size() > 0 || variables.selector.exists(key, !(key == "kubernetes.io/os" && variables.selector[key] == "linux"))
+    - name: fromSelector
+      expression: 'variables.selector.map(key, dyn({"key": dyn(key), "operator": dyn("In"), "values": dyn([variables.selector[key]])}))'
+    - name: alternatives
+      expression: |-
+        variables.terms.size() == 0 ? [variables.fromSelector] :
+        variables.terms.map(term, variables.fromSelector + term.?matchExpressions.orValue([]) + term.?matchFields.orValue([]))
+    - name: containers
+      expression: object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])
+    - name: extended
+      expression: |-
+        variables.containers.all(c, c.?resources.?limits.orValue({}).all(r, r in ["cpu", "memory"]) && c.?resources.?requests.orValue({}).all(r, r in ["cpu", "memory"])) ? [] :
+        variables.containers.map(c, (c.?resources.?limits.orValue({}).filter(r,
+        (r.contains("/") || r.startsWith("hugepages-")) && string(c.resources.limits[r]) != "0") +
+        c.?resources.?requests.orValue({}).filter(r,
+        (r.contains("/") || r.startsWith("hugepages-")) && string(c.resources.requests[r]) != "0")).map(r, string(r)).join(" "))
+        .join(" ").split(" ").filter(r, r != "")
+    - name: gpus
+      expression: variables.extended.filter(r, r.startsWith("nvidia.com/"))
+    - name: needsDevice
+      expression: variables.extended.size() > variables.gpus.size() || object.spec.?resourceClaims.orValue([]).size() > 0
+    - name: needsUnknown
+      expression: |-
+        variables.needsDevice ||
+        (variables.selects && variables.alternatives.exists(demands, demands.exists(e,
+        !(e.operator in ["NotIn", "DoesNotExist"]) && !(e.key in variables.keys) && !(e.key in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"])))) ||
+        object.spec.?affinity.?podAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(term, !(term.topologyKey in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"]) && !(has(term.labelSelector) && term.labelSelector.?matchLabels.orValue({}).all(key, object.?metadata.?labels.orValue({})[?key].orValue("/") == term.labelSelector.matchLabels[key]) &&
+        term.labelSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
+        ? (object.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
+        : (e.key in object.?metadata.?labels.orValue({})) == (e.operator == "Exists")))))
+    - name: open
+      expression: |-
+        variables.alternatives.map(demands, variables.pools.filter(p, demands.all(e,
+        (!(e.key in variables.keys)) ? (variables.hasGpu[p] || !(e.key.startsWith("nvidia.com/") && !(e.operator in ["NotIn", "DoesNotExist"]))) :
+        (variables.keys[e.key] == "kubernetes.io/hostname") ? (e.operator == "In" ? e.?values.orValue([]).exists(host, variables.nodePrefixes[p].exists(prefix, host.startsWith(prefix))) : e.operator != "DoesNotExist") :
+        (variables.keys[e.key] == "topology.kubernetes.io/zone" && e.operator == "In" && !e.?values.orValue([]).exists(zone, zone in ["0","westeurope-1","westeurope-2","westeurope-3"])) ? (true) :
+        (variables.nodeLabels[p][?variables.keys[e.key]].orValue(["/"]).exists(actual,
+        (e.operator in ["In", "NotIn"]) ? ((actual in e.?values.orValue([])) == (e.operator == "In")) :
+        (e.operator in ["Gt", "Lt"]) ? (actual.matches("^[0-9]{1,18}$") && e.?values.orValue([]).exists(bound, bound.matches("^[0-9]{1,18}$") &&
+        (e.operator == "Gt" ? int(actual) > int(bound) : int(actual) < int(bound)))) :
+        ((actual != "/") == (e.operator == "Exists")))))))
+    - name: reach
+      expression: '!variables.selects ? variables.pools : variables.pools.filter(p, variables.open.exists(pools, p in pools))'
+    - name: named
+      expression: |-
+        !variables.selects ? [] : variables.reach.filter(p,
+        variables.open.exists(i, pools, p in pools && variables.alternatives[i].exists(e, e.operator == "In" && e.key in variables.naming)))
+    - name: pinned
+      expression: |-
+        variables.selects && variables.alternatives.all(demands, demands.exists(e, e.operator == "In" && e.key in variables.naming &&
+        e.?values.orValue([]).all(value, variables.pools.exists(p, value in variables.nodeLabels[p][?e.key].orValue([])))))
+    - name: asksForNothing
+      expression: |-
+        !variables.selects && variables.extended.size() == 0 &&
+        !object.spec.?affinity.?podAffinity.hasValue() && !has(object.spec.resourceClaims)
+    - name: taints
+      expression: '["CriticalAddonsOnly=true:NoSchedule","kubernetes.azure.com/scalesetpriority=spot:NoSchedule","sku=gpu:NoSchedule","ameide.io/pool=arc-runners:NoSchedule","ameide.io/pool=workspaces:NoSchedule"]'
+    - name: taintsOf
+      expression: |-
+        {
+        "system": ["CriticalAddonsOnly=true:NoSchedule"],
+        "platform": [],
+        "apps": [],
+        "spot": ["kubernetes.azure.com/scalesetpriority=spot:NoSchedule"],
+        "gpu": ["sku=gpu:NoSchedule"],
+        "arcrun": ["ameide.io/pool=arc-runners:NoSchedule"],
+        "workspaces": ["ameide.io/pool=workspaces:NoSchedule"]
+        }
+    - name: tolerationFor
+      expression: |-
+        {
+        "CriticalAddonsOnly=true:NoSchedule": {"key":"CriticalAddonsOnly","operator":"Equal","value":"true","effect":"NoSchedule"},
+        "kubernetes.azure.com/scalesetpriority=spot:NoSchedule": {"key":"kubernetes.azure.com/scalesetpriority","operator":"Equal","value":"spot","effect":"NoSchedule"},
+        "sku=gpu:NoSchedule": {"key":"sku","operator":"Equal","value":"gpu","effect":"NoSchedule"},
+        "ameide.io/pool=arc-runners:NoSchedule": {"key":"ameide.io/pool","operator":"Equal","value":"arc-runners","effect":"NoSchedule"},
+        "ameide.io/pool=workspaces:NoSchedule": {"key":"ameide.io/pool","operator":"Equal","value":"workspaces","effect":"NoSchedule"}
+        }
+    - name: tolerations
+      expression: |-
+        object.spec.?tolerations.orValue([]).filter(t,
+        t.?key.orValue("") in ["","CriticalAddonsOnly","kubernetes.azure.com/scalesetpriority","sku","ameide.io/pool"])
+    - name: tolerated
+      expression: |-
+        variables.tolerations.size() == 0 ? [] : variables.taints.filter(taint, variables.tolerations.exists(t,
+        t.?key.orValue("") in ["", string(variables.tolerationFor[taint].key)] &&
+        t.?effect.orValue("") in ["", string(variables.tolerationFor[taint].effect)] &&
+        (t.?operator.orValue("") == "Exists" || t.?value.orValue("") == variables.tolerationFor[taint].?value.orValue(""))))
+    - name: hasPreferences
+      expression: object.spec.?affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.hasValue()
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: |-
+          [variables.listed.home.size() > 0 ? variables.listed.home :
+          (variables.listed.fallback.size() > 0 || namespaceObject.?metadata.?labels[?"spot-fallback"].orValue("") == "true"
+          ? {"":["apps"],"worker":["apps"],"spot":["spot","apps"],"gpu":["gpu"]}
+          : {"":["apps"],"worker":["apps"],"spot":["spot"],"gpu":["gpu"]}
+          )[?namespaceObject.?metadata.?labels[?"workload-type"].orValue("")].orValue(["apps"])].map(home,
+          [home + variables.listed.allow].map(allowed,
+          [(variables.asksForNothing && home.size() == 1) ? (variables.poolsOf[home[0]]) :
+          (!variables.named.all(p, variables.labelOf[p] in allowed)) ? ([]) :
+          (variables.pinned) ? (variables.reach) :
+          (variables.gpus.size() > 0) ? (variables.reach.filter(p, variables.hasGpu[p] && variables.labelOf[p] in allowed)) :
+          (variables.needsUnknown) ? (variables.reach.filter(p, variables.labelOf[p] in allowed)) :
+          ([variables.reach.filter(p, variables.labelOf[p] in home || p in variables.named)].map(usual,
+          usual.size() > 0 ? usual : [variables.reach.filter(p, variables.labelOf[p] in allowed)].map(others,
+          others.filter(p, variables.labelOf[p] == variables.labelOf[others[0]]))[0])[0])].map(targets,
+          [variables.pinned ? [] : (targets.size() == 1 ? [variables.labelOf[targets[0]]] : ["system","platform","apps","spot","gpu","arc-runners","workspaces"].filter(label, targets.exists(p, variables.labelOf[p] == label)))].map(labels,
+          [(targets.size() == 1 ? variables.taintsOf[targets[0]] :
+          variables.taints.filter(taint, targets.exists(p, taint in variables.taintsOf[p]))
+          ).filter(taint, !(taint in variables.tolerated))].map(missing,
+          [labels.size() > 1 && home.size() > (variables.needsUnknown ? 0 : 1) && home[0] in labels].map(prefers,
+          labels.size() + missing.size() == 0 ? [] :
+          (labels.size() == 0 ? [] : labels.size() == 1 ? [has(object.spec.nodeSelector)
+          ? JSONPatch{op: "add", path: "/spec/nodeSelector/ameide.io~1pool", value: labels[0]}
+          : JSONPatch{op: "add", path: "/spec/nodeSelector", value: {"ameide.io/pool": labels[0]}}] :
+          [{"key": dyn("ameide.io/pool"), "operator": dyn("In"), "values": dyn(labels)}].map(requirement,
+          (!has(object.spec.affinity) ? [JSONPatch{op: "add", path: "/spec/affinity", value: {}}] : []) +
+          (!object.spec.?affinity.?nodeAffinity.hasValue() ? [JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity", value: {}}] : []) +
+          (variables.terms.size() == 0 ? [JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution", value: {"nodeSelectorTerms": [{"matchExpressions": [requirement]}]}}] : []) +
+          variables.terms.transformList(i, term, has(term.matchExpressions)
+          ? JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/" + string(i) + "/matchExpressions" + "/-", value: requirement}
+          : JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/" + string(i) + "/matchExpressions", value: [requirement]}))[0] +
+          (prefers && !variables.hasPreferences ? [JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution", value: []}] : []) +
+          (prefers ? [JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution/-", value: {"weight": dyn(100), "preference": dyn({"matchExpressions": [{"key": dyn("ameide.io/pool"), "operator": dyn("In"), "values": dyn([home[0]])}]})}}] : [])) +
+          (missing.size() > 0 && !has(object.spec.tolerations) ? [JSONPatch{op: "add", path: "/spec/tolerations", value: []}] : []) +
+          missing.map(taint, JSONPatch{op: "add", path: "/spec/tolerations/-", value: variables.tolerationFor[taint]}) +
+          [((labels.size() == 0 ? [] : labels.size() == 1 ? ["selector:ameide.io/pool"] :
+          ["affinity:ameide.io/pool"] + (prefers ? ["preference:ameide.io/pool"] : [])) +
+          missing.map(taint, "toleration:" + taint)).join(" ")].map(text, has(object.metadata.annotations)
+          ? JSONPatch{op: "add", path: "/metadata/annotations/aks-platform~1placement", value: text}
+          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/placement": text}}))[0])[0])[0])[0])[0])[0]
+  reinvocationPolicy: Never
+  evaluation:
+    admission:
+      enabled: true
+    background:
+      enabled: false
+  webhookConfiguration:
+    timeoutSeconds: 5
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: place-pods
+  labels:
+    app.kubernetes.io/managed-by: aks-platform
+    category: Scheduling
+  annotations:
+    policies.kyverno.io/description: Gives a pod its namespace's pool, unless it chose an allowed one, and that pool's tolerations.
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - acstor
+            - aks-command
+            - aks-istio-egress
+            - aks-istio-ingress
+            - aks-istio-system
+            - aks-periscope
+            - aks-static-egress-gateway
+            - app-routing-system
+            - applink-system
+            - azappconfig-system
+            - azure-extensions-usage-system
+            - azureml
+            - azuresecuritylinuxagent
+            - calico-system
+            - dapr-system
+            - dataprotection-microsoft
+            - fleet-system
+            - flux-system
+            - gatekeeper-system
+            - kube-node-lease
+            - kube-public
+            - kube-system
+            - sc-system
+            - tigera-operator
+            - tigera-system
+            - kyverno
+            - aks-platform-system
+        - key: aks-platform/break-glass
+          operator: NotIn
+          values:
+            - 'true'
+    objectSelector: {}
+    resourceRules:
+      - apiGroups:
+          - ''
+        apiVersions:
+          - v1
+        resources:
+          - pods
+        operations:
+          - CREATE
+        scope: '*'
+  matchConditions:
+    - name: left-to-the-scheduler
+      expression: object.spec.?nodeName.orValue("") == "" && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")
+  variables:
+    - name: pools
+      expression: '["system","platform","apps","spot","gpu","arcrun","workspaces"]'
+    - name: labelOf
+      expression: |-
+        {
+        "system": "system",
+        "platform": "platform",
+        "apps": "apps",
+        "spot": "spot",
+        "gpu": "gpu",
+        "arcrun": "arc-runners",
+        "workspaces": "workspaces"
+        }
+    - name: poolsOf
+      expression: |-
+        {
+        "system": ["system"],
+        "platform": ["platform"],
+        "apps": ["apps"],
+        "spot": ["spot"],
+        "gpu": ["gpu"],
+        "arc-runners": ["arcrun"],
+        "workspaces": ["workspaces"]
+        }
+    - name: hasGpu
+      expression: '{"system":false,"platform":false,"apps":false,"spot":false,"gpu":true,"arcrun":false,"workspaces":false}'
+    - name: nodeLabels
+      expression: |-
+        {
+        "system": {"kubernetes.azure.com/agentpool":["system"],"agentpool":["system"],"kubernetes.azure.com/mode":["system"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["system"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "platform": {"kubernetes.azure.com/agentpool":["platform"],"agentpool":["platform"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["platform"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "apps": {"kubernetes.azure.com/agentpool":["apps"],"agentpool":["apps"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["worker"],"ameide.io/pool":["apps"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "spot": {"kubernetes.azure.com/agentpool":["spot"],"agentpool":["spot"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["spot"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["spot"],"kubernetes.azure.com/scalesetpriority":["spot"],"ameide.io/pool":["spot"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "gpu": {"kubernetes.azure.com/agentpool":["gpu"],"agentpool":["gpu"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_NC4as_T4_v3"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"kubernetes.azure.com/accelerator":["nvidia"],"node-type":["gpu"],"ameide.io/pool":["gpu"],"topology.kubernetes.io/zone":["0"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "arcrun": {"kubernetes.azure.com/agentpool":["arcrun"],"agentpool":["arcrun"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["arc-runners"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "workspaces": {"kubernetes.azure.com/agentpool":["workspaces"],"agentpool":["workspaces"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["workspaces"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]}
+        }
+    - name: nodePrefixes
+      expression: |-
+        {
+        "system": ["aks-system-","aks-aksmanagedap-system-"],
+        "platform": ["aks-platform-","aks-aksmanagedap-platform-"],
+        "apps": ["aks-apps-","aks-aksmanagedap-apps-"],
+        "spot": ["aks-spot-","aks-aksmanagedap-spot-"],
+        "gpu": ["aks-gpu-","aks-aksmanagedap-gpu-"],
+        "arcrun": ["aks-arcrun-","aks-aksmanagedap-arcrun-"],
+        "workspaces": ["aks-workspaces-","aks-aksmanagedap-workspaces-"]
+        }
+    - name: listed
+      expression: |-
+        [{"home":[],"allow":[],"fallback":[]}, {"home":["apps"],"allow":["platform"],"fallback":[]}, {"home":["platform"],"allow":[],"fallback":[]}, {"home":["workspaces"],"allow":[],"fallback":[]}, {"home":["arc-runners"],"allow":[],"fallback":[]}][{"ameide-dev":1,"ameide-prod":1,"ameide-staging":1,"ameide-system":2,"argocd":2,"cert-manager":2,"cnpg-system":2,"external-secrets":2,"ingress-nginx":2,"keda-system":2,"redis-system":2,"strimzi-system":2}[?object.metadata.namespace]
+        .or({"ameide-ws-":3,"arc-runner":4}[?object.metadata.namespace.size() < 10 ? "/" : object.metadata.namespace.substring(0, 10)]).orValue(0)]
+    - name: keys
+      expression: '{"ameide.io/pool":"ameide.io/pool","node-type":"node-type","kubernetes.azure.com/agentpool":"kubernetes.azure.com/agentpool","agentpool":"agentpool","karpenter.sh/nodepool":"karpenter.sh/nodepool","kubernetes.azure.com/mode":"kubernetes.azure.com/mode","kubernetes.azure.com/scalesetpriority":"kubernetes.azure.com/scalesetpriority","kubernetes.azure.com/priority":"kubernetes.azure.com/priority","karpenter.sh/capacity-type":"karpenter.sh/capacity-type","kubernetes.azure.com/accelerator":"kubernetes.azure.com/accelerator","kubernetes.io/hostname":"kubernetes.io/hostname","topology.kubernetes.io/zone":"topology.kubernetes.io/zone","node.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","karpenter.azure.com/sku-name":"karpenter.azure.com/sku-name","kubernetes.azure.com/sku-cpu":"kubernetes.azure.com/sku-cpu","kubernetes.io/os":"kubernetes.io/os","kubernetes.io/arch":"kubernetes.io/arch","kubernetes.azure.com/os-sku":"kubernetes.azure.com/os-sku","accelerator":"kubernetes.azure.com/accelerator","beta.kubernetes.io/arch":"kubernetes.io/arch","beta.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","beta.kubernetes.io/os":"kubernetes.io/os","metadata.name":"kubernetes.io/hostname","failure-domain.beta.kubernetes.io/zone":"topology.kubernetes.io/zone","topology.disk.csi.azure.com/zone":"topology.kubernetes.io/zone"}'
+    - name: naming
+      expression: '["ameide.io/pool","node-type","kubernetes.azure.com/agentpool","agentpool","karpenter.sh/nodepool"]'
+    - name: selector
+      expression: object.spec.?nodeSelector.orValue({})
+    - name: terms
+      expression: object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])
+    - name: selects
+      expression: variables.terms.size() > 0 || variables.selector.exists(key, !(key == "kubernetes.io/os" && variables.selector[key] == "linux"))
+    - name: fromSelector
+      expression: 'variables.selector.map(key, dyn({"key": dyn(key), "operator": dyn("In"), "values": dyn([variables.selector[key]])}))'
+    - name: alternatives
+      expression: |-
+        variables.terms.size() == 0 ? [variables.fromSelector] :
+        variables.terms.map(term, variables.fromSelector + term.?matchExpressions.orValue([]) + term.?matchFields.orValue([]))
+    - name: containers
+      expression: object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])
+    - name: extended
+      expression: |-
+        variables.containers.all(c, c.?resources.?limits.orValue({}).all(r, r in ["cpu", "memory"]) && c.?resources.?requests.orValue({}).all(r, r in ["cpu", "memory"])) ? [] :
+        variables.containers.map(c, (c.?resources.?limits.orValue({}).filter(r,
+        (r.contains("/") || r.startsWith("hugepages-")) && string(c.resources.limits[r]) != "0") +
+        c.?resources.?requests.orValue({}).filter(r,
+        (r.contains("/") || r.startsWith("hugepages-")) && string(c.resources.requests[r]) != "0")).map(r, string(r)).join(" "))
+        .join(" ").split(" ").filter(r, r != "")
+    - name: gpus
+      expression: variables.extended.filter(r, r.startsWith("nvidia.com/"))
+    - name: needsDevice
+      expression: variables.extended.size() > variables.gpus.size() || object.spec.?resourceClaims.orValue([]).size() > 0
+    - name: needsUnknown
+      expression: |-
+        variables.needsDevice ||
+        (variables.selects && variables.alternatives.exists(demands, demands.exists(e,
+        !(e.operator in ["NotIn", "DoesNotExist"]) && !(e.key in variables.keys) && !(e.key in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"])))) ||
+        object.spec.?affinity.?podAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(term, !(term.topologyKey in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"]) && !(has(term.labelSelector) && term.labelSelector.?matchLabels.orValue({}).all(key, object.?metadata.?labels.orValue({})[?key].orValue("/") == term.labelSelector.matchLabels[key]) &&
+        term.labelSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
+        ? (object.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
+        : (e.key in object.?metadata.?labels.orValue({})) == (e.operator == "Exists")))))
+    - name: open
+      expression: |-
+        variables.alternatives.map(demands, variables.pools.filter(p, demands.all(e,
+        (!(e.key in variables.keys)) ? (variables.hasGpu[p] || !(e.key.startsWith("nvidia.com/") && !(e.operator in ["NotIn", "DoesNotExist"]))) :
+        (variables.keys[e.key] == "kubernetes.io/hostname") ? (e.operator == "In" ? e.?values.orValue([]).exists(host, variables.nodePrefixes[p].exists(prefix, host.startsWith(prefix))) : e.operator != "DoesNotExist") :
+        (variables.keys[e.key] == "topology.kubernetes.io/zone" && e.operator == "In" && !e.?values.orValue([]).exists(zone, zone in ["0","westeurope-1","westeurope-2","westeurope-3"])) ? (true) :
+        (variables.nodeLabels[p][?variables.keys[e.key]].orValue(["/"]).exists(actual,
+        (e.operator in ["In", "NotIn"]) ? ((actual in e.?values.orValue([])) == (e.operator == "In")) :
+        (e.operator in ["Gt", "Lt"]) ? (actual.matches("^[0-9]{1,18}$") && e.?values.orValue([]).exists(bound, bound.matches("^[0-9]{1,18}$") &&
+        (e.operator == "Gt" ? int(actual) > int(bound) : int(actual) < int(bound)))) :
+        ((actual != "/") == (e.operator == "Exists")))))))
+    - name: reach
+      expression: '!variables.selects ? variables.pools : variables.pools.filter(p, variables.open.exists(pools, p in pools))'
+    - name: named
+      expression: |-
+        !variables.selects ? [] : variables.reach.filter(p,
+        variables.open.exists(i, pools, p in pools && variables.alternatives[i].exists(e, e.operator == "In" && e.key in variables.naming)))
+    - name: pinned
+      expression: |-
+        variables.selects && variables.alternatives.all(demands, demands.exists(e, e.operator == "In" && e.key in variables.naming &&
+        e.?values.orValue([]).all(value, variables.pools.exists(p, value in variables.nodeLabels[p][?e.key].orValue([])))))
+    - name: asksForNothing
+      expression: |-
+        !variables.selects && variables.extended.size() == 0 &&
+        !object.spec.?affinity.?podAffinity.hasValue() && !has(object.spec.resourceClaims)
+    - name: taints
+      expression: '["CriticalAddonsOnly=true:NoSchedule","kubernetes.azure.com/scalesetpriority=spot:NoSchedule","sku=gpu:NoSchedule","ameide.io/pool=arc-runners:NoSchedule","ameide.io/pool=workspaces:NoSchedule"]'
+    - name: taintsOf
+      expression: |-
+        {
+        "system": ["CriticalAddonsOnly=true:NoSchedule"],
+        "platform": [],
+        "apps": [],
+        "spot": ["kubernetes.azure.com/scalesetpriority=spot:NoSchedule"],
+        "gpu": ["sku=gpu:NoSchedule"],
+        "arcrun": ["ameide.io/pool=arc-runners:NoSchedule"],
+        "workspaces": ["ameide.io/pool=workspaces:NoSchedule"]
+        }
+    - name: tolerationFor
+      expression: |-
+        {
+        "CriticalAddonsOnly=true:NoSchedule": {"key":"CriticalAddonsOnly","operator":"Equal","value":"true","effect":"NoSchedule"},
+        "kubernetes.azure.com/scalesetpriority=spot:NoSchedule": {"key":"kubernetes.azure.com/scalesetpriority","operator":"Equal","value":"spot","effect":"NoSchedule"},
+        "sku=gpu:NoSchedule": {"key":"sku","operator":"Equal","value":"gpu","effect":"NoSchedule"},
+        "ameide.io/pool=arc-runners:NoSchedule": {"key":"ameide.io/pool","operator":"Equal","value":"arc-runners","effect":"NoSchedule"},
+        "ameide.io/pool=workspaces:NoSchedule": {"key":"ameide.io/pool","operator":"Equal","value":"workspaces","effect":"NoSchedule"}
+        }
+    - name: tolerations
+      expression: |-
+        object.spec.?tolerations.orValue([]).filter(t,
+        t.?key.orValue("") in ["","CriticalAddonsOnly","kubernetes.azure.com/scalesetpriority","sku","ameide.io/pool"])
+    - name: tolerated
+      expression: |-
+        variables.tolerations.size() == 0 ? [] : variables.taints.filter(taint, variables.tolerations.exists(t,
+        t.?key.orValue("") in ["", string(variables.tolerationFor[taint].key)] &&
+        t.?effect.orValue("") in ["", string(variables.tolerationFor[taint].effect)] &&
+        (t.?operator.orValue("") == "Exists" || t.?value.orValue("") == variables.tolerationFor[taint].?value.orValue(""))))
+    - name: hasPreferences
+      expression: object.spec.?affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.hasValue()
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: |-
+          [variables.listed.home.size() > 0 ? variables.listed.home :
+          (variables.listed.fallback.size() > 0 || namespaceObject.?metadata.?labels[?"spot-fallback"].orValue("") == "true"
+          ? {"":["apps"],"worker":["apps"],"spot":["spot","apps"],"gpu":["gpu"]}
+          : {"":["apps"],"worker":["apps"],"spot":["spot"],"gpu":["gpu"]}
+          )[?namespaceObject.?metadata.?labels[?"workload-type"].orValue("")].orValue(["apps"])].map(home,
+          [home + variables.listed.allow].map(allowed,
+          [(variables.asksForNothing && home.size() == 1) ? (variables.poolsOf[home[0]]) :
+          (!variables.named.all(p, variables.labelOf[p] in allowed)) ? ([]) :
+          (variables.pinned) ? (variables.reach) :
+          (variables.gpus.size() > 0) ? (variables.reach.filter(p, variables.hasGpu[p] && variables.labelOf[p] in allowed)) :
+          (variables.needsUnknown) ? (variables.reach.filter(p, variables.labelOf[p] in allowed)) :
+          ([variables.reach.filter(p, variables.labelOf[p] in home || p in variables.named)].map(usual,
+          usual.size() > 0 ? usual : [variables.reach.filter(p, variables.labelOf[p] in allowed)].map(others,
+          others.filter(p, variables.labelOf[p] == variables.labelOf[others[0]]))[0])[0])].map(targets,
+          [variables.pinned ? [] : (targets.size() == 1 ? [variables.labelOf[targets[0]]] : ["system","platform","apps","spot","gpu","arc-runners","workspaces"].filter(label, targets.exists(p, variables.labelOf[p] == label)))].map(labels,
+          [(targets.size() == 1 ? variables.taintsOf[targets[0]] :
+          variables.taints.filter(taint, targets.exists(p, taint in variables.taintsOf[p]))
+          ).filter(taint, !(taint in variables.tolerated))].map(missing,
+          [labels.size() > 1 && home.size() > (variables.needsUnknown ? 0 : 1) && home[0] in labels].map(prefers,
+          labels.size() + missing.size() == 0 ? [] :
+          (labels.size() == 0 ? [] : labels.size() == 1 ? [has(object.spec.nodeSelector)
+          ? JSONPatch{op: "add", path: "/spec/nodeSelector/ameide.io~1pool", value: labels[0]}
+          : JSONPatch{op: "add", path: "/spec/nodeSelector", value: {"ameide.io/pool": labels[0]}}] :
+          [{"key": dyn("ameide.io/pool"), "operator": dyn("In"), "values": dyn(labels)}].map(requirement,
+          (!has(object.spec.affinity) ? [JSONPatch{op: "add", path: "/spec/affinity", value: {}}] : []) +
+          (!object.spec.?affinity.?nodeAffinity.hasValue() ? [JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity", value: {}}] : []) +
+          (variables.terms.size() == 0 ? [JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution", value: {"nodeSelectorTerms": [{"matchExpressions": [requirement]}]}}] : []) +
+          variables.terms.transformList(i, term, has(term.matchExpressions)
+          ? JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/" + string(i) + "/matchExpressions" + "/-", value: requirement}
+          : JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/" + string(i) + "/matchExpressions", value: [requirement]}))[0] +
+          (prefers && !variables.hasPreferences ? [JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution", value: []}] : []) +
+          (prefers ? [JSONPatch{op: "add", path: "/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution/-", value: {"weight": dyn(100), "preference": dyn({"matchExpressions": [{"key": dyn("ameide.io/pool"), "operator": dyn("In"), "values": dyn([home[0]])}]})}}] : [])) +
+          (missing.size() > 0 && !has(object.spec.tolerations) ? [JSONPatch{op: "add", path: "/spec/tolerations", value: []}] : []) +
+          missing.map(taint, JSONPatch{op: "add", path: "/spec/tolerations/-", value: variables.tolerationFor[taint]}) +
+          [((labels.size() == 0 ? [] : labels.size() == 1 ? ["selector:ameide.io/pool"] :
+          ["affinity:ameide.io/pool"] + (prefers ? ["preference:ameide.io/pool"] : [])) +
+          missing.map(taint, "toleration:" + taint)).join(" ")].map(text, has(object.metadata.annotations)
+          ? JSONPatch{op: "add", path: "/metadata/annotations/aks-platform~1placement", value: text}
+          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/placement": text}}))[0])[0])[0])[0])[0])[0]
+  reinvocationPolicy: Never
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: place-pods
+  labels:
+    app.kubernetes.io/managed-by: aks-platform
+    category: Scheduling
+  annotations:
+    policies.kyverno.io/description: Gives a pod its namespace's pool, unless it chose an allowed one, and that pool's tolerations.
+spec:
+  policyName: place-pods
