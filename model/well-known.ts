@@ -16,6 +16,7 @@ export const LABEL = {
   arch: "kubernetes.io/arch",
   nodeType: "node-type",
   zone: "topology.kubernetes.io/zone",
+  diskZone: "topology.disk.csi.azure.com/zone",
   hostname: "kubernetes.io/hostname",
   instanceType: "node.kubernetes.io/instance-type",
   namespaceName: "kubernetes.io/metadata.name",

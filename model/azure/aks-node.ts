@@ -64,7 +64,7 @@ export function aksNode(pool: NodeTemplate, index: number, location: string): No
         "kubernetes.azure.com/cluster": "simulated",
         "topology.kubernetes.io/region": location,
         [LABEL.zone]: zone ? `${location}-${zone}` : "0",
-        "topology.disk.csi.azure.com/zone": zone ? `${location}-${zone}` : "",
+        [LABEL.diskZone]: zone ? `${location}-${zone}` : "",
       },
     },
     spec: { taints: [...pool.taints] },

@@ -17,7 +17,12 @@ export const NO_VALUE = "/";
 
 const OS_SKU = "kubernetes.azure.com/os-sku";
 
-export const ZONE_KEYS = [LABEL.zone, "failure-domain.beta.kubernetes.io/zone", "topology.disk.csi.azure.com/zone"];
+const OLD_ZONE = "failure-domain.beta.kubernetes.io/zone";
+
+export const ZONE_KEYS = [LABEL.zone, OLD_ZONE, LABEL.diskZone];
+
+/** What a node outside any zone has under each key. */
+export const NO_ZONE = { [LABEL.zone]: "0", [LABEL.diskZone]: "" };
 
 /** Keys that always have the value of another. */
 const ALIASES: Record<string, string> = {
@@ -26,11 +31,12 @@ const ALIASES: Record<string, string> = {
   "beta.kubernetes.io/instance-type": LABEL.instanceType,
   "beta.kubernetes.io/os": LABEL.os,
   "metadata.name": LABEL.hostname,
-  ...Object.fromEntries(ZONE_KEYS.map((key) => [key, LABEL.zone])),
+  [OLD_ZONE]: LABEL.zone,
 };
 
 const DISTINGUISHING_KEYS = [
-  ...[LABEL.mode, LABEL.spot, LABEL.priority, LABEL.capacityType, LABEL.accelerator, LABEL.hostname, LABEL.zone],
+  ...[LABEL.mode, LABEL.spot, LABEL.priority, LABEL.capacityType, LABEL.accelerator, LABEL.hostname],
+  ...Object.keys(NO_ZONE),
   ...[LABEL.instanceType, LABEL.napSize, LABEL.cpuCount, LABEL.os, LABEL.arch, OS_SKU],
 ];
 
@@ -52,11 +58,12 @@ export function knownKeys({ poolLabel, pools }: Stack): Record<string, string> {
   return { ...Object.fromEntries(own.map((key) => [key, key])), ...ALIASES };
 }
 
-/** A node outside any zone has the zone "0". */
-export const zonesOfRegion = ({ location }: Stack): string[] => [
-  "0",
-  ...[1, 2, 3].map((zone) => `${location}-${zone}`),
-];
+export const zonesOfRegion = ({ location }: Stack): string[] => [1, 2, 3].map((zone) => `${location}-${zone}`);
+
+function possibleZones(stack: Stack, { zones, provisioner }: Pool, none: string): string[] {
+  if (zones.length > 0) return zones.map((zone) => `${stack.location}-${zone}`);
+  return provisioner === "nap" ? [none, ...zonesOfRegion(stack)] : [none];
+}
 
 function osSkus({ cluster }: Stack, { osSku }: Pool): string[] {
   if (osSku) return unique([osSku.replace(/\d+$/, ""), osSku]);
@@ -67,11 +74,10 @@ function osSkus({ cluster }: Stack, { osSku }: Pool): string[] {
 export function possibleLabels(stack: Stack, pool: Pool): Record<string, string[]> {
   const known = knownKeys(stack);
   const common = Object.entries(commonNodeLabels(pool)).filter(([key]) => known[key] === key);
-  const anyZone = pool.provisioner === "nap" ? zonesOfRegion(stack) : ["0"];
   const { name: size } = pool.vmSize;
   return {
     ...Object.fromEntries(common.map(([key, value]) => [key, [value]])),
-    [LABEL.zone]: pool.zones.length > 0 ? pool.zones.map((zone) => `${stack.location}-${zone}`) : anyZone,
+    ...Object.fromEntries(Object.entries(NO_ZONE).map(([key, none]) => [key, possibleZones(stack, pool, none)])),
     [OS_SKU]: osSkus(stack, pool),
     // Azure documents this label for regular nodes, and older ones lack it.
     ...(!isSpot(pool) && { [LABEL.priority]: ["regular", NO_VALUE] }),

@@ -2,12 +2,17 @@
 
 import { CLUSTER_WIDE_KEYS, knownKeys, namingKeys, ZONE_KEYS } from "../../model/stack/pool-keys.ts";
 import type { Stack } from "../../model/stack/stack.ts";
-import { LABEL } from "../../model/well-known.ts";
-import { type Cel, literal, mixed, selectorMatches } from "../cel.ts";
+import { GPU_RESOURCE, LABEL } from "../../model/well-known.ts";
+import { type Cel, literal, mixed } from "../cel.ts";
+import { podAffinityTerms, selectsOwnLabels, selectsOwnNamespace } from "./pod-affinity.ts";
 import type { Subject } from "./subject.ts";
 
-/** NVIDIA's device plugin and its feature discovery name everything under this prefix. */
-export const isNvidia = (name: Cel): Cel => `${name}.startsWith("nvidia.com/")`;
+/** A GPU, a share of one or a slice of one. NVIDIA's network cards have the same prefix. */
+export const isGpu = (resource: Cel): Cel =>
+  `(${resource}.startsWith(${literal(GPU_RESOURCE)}) || ${resource}.startsWith("nvidia.com/mig-"))`;
+
+/** A node label from NVIDIA's GPU feature discovery. */
+export const isGpuLabel = (key: Cel): Cel => `${key}.startsWith("nvidia.com/")`;
 
 /** Whether a requirement on a node is met only if the node has the label. */
 export const needsLabel = (requirement: Cel): Cel => `!(${requirement}.operator in ["NotIn", "DoesNotExist"])`;
@@ -15,15 +20,6 @@ export const needsLabel = (requirement: Cel): Cel => `!(${requirement}.operator 
 /** Whether a key of a node selector asks only for Linux, which every pool runs. */
 export const asksForLinux = (selector: Cel, key: Cel): Cel =>
   `(${key} == ${literal(LABEL.os)} && ${selector}[${key}] == "linux")`;
-
-export function podAffinityTerms(pod: Cel, which: "required" | "preferred"): Cel {
-  const terms = `${pod}.spec.?affinity.?podAffinity.?${which}DuringSchedulingIgnoredDuringExecution.orValue([])`;
-  return which === "required" ? terms : `${terms}.map(weighted, weighted.podAffinityTerm)`;
-}
-
-/** Whether a pod affinity term is about the pod's own replicas. */
-export const selectsItself = (pod: Cel, term: Cel): Cel =>
-  `(has(${term}.labelSelector) && ${selectorMatches(`${term}.labelSelector`, `${pod}.?metadata.?labels.orValue({})`)})`;
 
 function extendedResources(containers: Cel): Cel {
   const named = (container: Cel, list: string): Cel =>
@@ -38,12 +34,12 @@ function extendedResources(containers: Cel): Cel {
     .join(" ").split(" ").filter(r, r != "")`;
 }
 
-/** `gpus`: the NVIDIA resources that the pod requests. `needsDevice`: it requests some other device. */
+/** `gpus`: the GPU resources that the pod requests. `needsDevice`: it requests some other device. */
 export function deviceVariables({ pod }: Subject): Record<string, Cel> {
   return {
     containers: `${pod}.spec.?containers.orValue([]) + ${pod}.spec.?initContainers.orValue([])`,
     extended: extendedResources("variables.containers"),
-    gpus: `variables.extended.filter(r, ${isNvidia("r")})`,
+    gpus: `variables.extended.filter(r, ${isGpu("r")})`,
     needsDevice: `variables.extended.size() > variables.gpus.size() || ${pod}.spec.?resourceClaims.orValue([]).size() > 0`,
   };
 }
@@ -51,7 +47,8 @@ export function deviceVariables({ pod }: Subject): Record<string, Cel> {
 /**
  * - `selects`: it asks for more than Linux. If not, most other variables are never evaluated.
  * - `alternatives`: lists of requirements on a node. It must meet all of one list.
- * - `needsUnknown`: it needs something that the stack file does not place in any one pool.
+ * - `narrowTerms`: its required pod affinity to something smaller than a zone.
+ * - `needsUnlisted`: `NEEDS_UNKNOWN`, as far as the pod alone tells.
  */
 export function demandVariables(stack: Stack, subject: Subject): Record<string, Cel> {
   const { pod } = subject;
@@ -67,9 +64,14 @@ export function demandVariables(stack: Stack, subject: Subject): Record<string, 
     alternatives: `variables.terms.size() == 0 ? [variables.fromSelector] :
       variables.terms.map(term, variables.fromSelector + term.?matchExpressions.orValue([]) + term.?matchFields.orValue([]))`,
     ...deviceVariables(subject),
-    needsUnknown: `variables.needsDevice ||
+    narrowTerms: `${podAffinityTerms(pod, "required")}.filter(term, !(term.topologyKey in ${wideKeys}))`,
+    needsUnlisted: `variables.needsDevice ||
       (variables.selects && variables.alternatives.exists(demands, demands.exists(e,
         ${needsLabel("e")} && !(e.key in variables.keys) && !(e.key in ${wideKeys})))) ||
-      ${podAffinityTerms(pod, "required")}.exists(term, !(term.topologyKey in ${wideKeys}) && !${selectsItself(pod, "term")})`,
+      variables.narrowTerms.exists(term, !${selectsOwnLabels(pod, "term")})`,
   };
 }
+
+/** The pod needs something that the stack file does not place in any one pool. Reads `namespaceObject`. */
+export const NEEDS_UNKNOWN: Cel = `variables.needsUnlisted ||
+  variables.narrowTerms.exists(term, !${selectsOwnNamespace("term")})`;

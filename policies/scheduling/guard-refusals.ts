@@ -4,7 +4,7 @@ import { ROLE_NAMES, ROLES } from "../../model/stack/roles.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { type Cel, firstOf, literal, sentence } from "../cel.ts";
 import { NAMESPACE } from "../namespace-table.ts";
-import { isNvidia } from "./demands.ts";
+import { isGpuLabel } from "./demands.ts";
 import { isAmong, isNodeOfPool, labelsOf, valuesOf } from "./pool-choice.ts";
 
 export const isAllowed = (pool: Cel): Cel => isAmong(pool, "variables.allowed");
@@ -54,7 +54,7 @@ export function refusalVariables(stack: Stack): Record<string, Cel> {
   return {
     allowedText: 'variables.allowed.size() == 0 ? "none" : variables.allowed.join(", ")',
     demandsText: `variables.alternatives.map(demands,
-      demands.filter(e, e.key in variables.keys || ${isNvidia("e.key")}).map(e,
+      demands.filter(e, e.key in variables.keys || ${isGpuLabel("e.key")}).map(e,
       ${inWords("e")}).join(" and ")).join("; or ")`,
     poolsOfNode: `variables.pools.filter(p, ${isNodeOfPool("variables.nodeName", "p")})`,
     forbiddenOfNode: forbiddenAmong(stack, "variables.poolsOfNode"),

@@ -4,7 +4,7 @@ import { type Cel, firstOf, literal } from "../cel.ts";
 import { home } from "../namespace-pools.ts";
 import { byNamespace } from "../namespace-table.ts";
 import type { Validation } from "../policy.ts";
-import { asksForLinux, isNvidia } from "./demands.ts";
+import { asksForLinux, isGpu, NEEDS_UNKNOWN } from "./demands.ts";
 import { isAllowed, refusalVariables } from "./guard-refusals.ts";
 import { choiceVariables, targets } from "./pool-choice.ts";
 import { governedNamespaces, inMode, notExcepted, PODS, type Subject } from "./subject.ts";
@@ -33,7 +33,7 @@ function isOnListedPool(stack: Stack): Cel {
   ]);
   // The API server has refused by now a pod that requests a GPU and has no limit for it.
   const noGpu = (list: string): Cel =>
-    `object.spec.?${list}.orValue([]).all(c, c.?resources.?limits.orValue({}).all(r, !${isNvidia("r")}))`;
+    `object.spec.?${list}.orValue([]).all(c, c.?resources.?limits.orValue({}).all(r, !${isGpu("r")}))`;
   return `has(object.spec.nodeSelector) && !has(object.spec.nodeName) && !object.spec.?affinity.?nodeAffinity.hasValue() &&
     ${selectsOneOf(stack, "object.spec.nodeSelector", granted)} &&
     ${noGpu("containers")} &&
@@ -80,7 +80,8 @@ export function guard(stack: Stack, subject: Subject, mode: "audit" | "enforce")
       nodeName: `${subject.pod}.spec.?nodeName.orValue("")`,
       home: home(stack),
       allowed: "variables.home + variables.listed.allow",
-      targets: targets("variables.home", "variables.allowed"),
+      needsUnknown: NEEDS_UNKNOWN,
+      targets: targets("variables.home", "variables.allowed", "variables.needsUnknown"),
       ...refusalVariables(stack),
       problem: problem(stack, subject, !subject.isTemplate && mode === "enforce"),
     },

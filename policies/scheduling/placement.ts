@@ -5,6 +5,7 @@ import type { Stack } from "../../model/stack/stack.ts";
 import { add, addIf, type Cel, given, literal, mixed, pointer, table } from "../cel.ts";
 import { home } from "../namespace-pools.ts";
 import type { Mutation } from "../policy.ts";
+import { NEEDS_UNKNOWN } from "./demands.ts";
 import { note } from "./note.ts";
 import { byPool, choiceVariables, labelsOf, targets } from "./pool-choice.ts";
 import { governedNamespaces, inMode, notExcepted, PODS } from "./subject.ts";
@@ -75,10 +76,11 @@ function patch(stack: Stack): Cel {
   const steps = {
     home: home(stack),
     allowed: "home + variables.listed.allow",
-    targets: targets("home", "allowed"),
+    needsUnknown: NEEDS_UNKNOWN,
+    targets: targets("home", "allowed", "needsUnknown"),
     labels: `variables.pinned ? [] : ${labelsOf(stack, "targets")}`,
     missing: missingTaints("targets"),
-    prefers: "labels.size() > 1 && home.size() > (variables.needsUnknown ? 0 : 1) && home[0] in labels",
+    prefers: "labels.size() > 1 && home.size() > (needsUnknown ? 0 : 1) && home[0] in labels",
   };
   const affinity = `${given({ requirement: onePoolOf(key, "labels") }, requiredPatch("requirement"))} +
     ${preferredPatch(onePoolOf(key, "[home[0]]"), "prefers")}`;

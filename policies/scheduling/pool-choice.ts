@@ -3,12 +3,12 @@
 import { nodeNamePrefixes } from "../../model/azure/node-pool.ts";
 import { groupBy, unique } from "../../model/collections.ts";
 import type { Pool } from "../../model/stack/pool.ts";
-import { NO_VALUE, possibleLabels, zonesOfRegion } from "../../model/stack/pool-keys.ts";
+import { NO_VALUE, NO_ZONE, possibleLabels, zonesOfRegion } from "../../model/stack/pool-keys.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { LABEL } from "../../model/well-known.ts";
 import { type Cel, type Constant, firstOf, given, literal, table } from "../cel.ts";
 import { listedPools } from "../namespace-pools.ts";
-import { demandVariables, isNvidia, needsLabel } from "./demands.ts";
+import { demandVariables, isGpuLabel, needsLabel } from "./demands.ts";
 import type { Subject } from "./subject.ts";
 
 export function byPool(stack: Stack, describe: (pool: Pool) => Constant): Cel {
@@ -48,7 +48,7 @@ function poolMeets(stack: Stack, pool: Cel, requirement: Cel): Cel {
     [
       [
         `!(${written} in variables.keys)`,
-        `variables.hasGpu[${pool}] || !(${isNvidia(written)} && ${needsLabel(requirement)})`,
+        `variables.hasGpu[${pool}] || !(${isGpuLabel(written)} && ${needsLabel(requirement)})`,
       ],
       [
         `${key} == ${literal(LABEL.hostname)}`,
@@ -56,7 +56,8 @@ function poolMeets(stack: Stack, pool: Cel, requirement: Cel): Cel {
       ],
       // A zone that the region lacks says nothing about pools.
       [
-        `${key} == ${literal(LABEL.zone)} && ${operator} == "In" && !${values}.exists(zone, zone in ${literal(zonesOfRegion(stack))})`,
+        `${key} in ${literal([LABEL.zone, LABEL.diskZone])} && ${operator} == "In" &&
+          !${values}.exists(zone, zone in ${literal([...Object.values(NO_ZONE), ...zonesOfRegion(stack)])})`,
         "true",
       ],
     ],
@@ -100,7 +101,7 @@ export function choiceVariables(stack: Stack, subject: Subject): Record<string, 
 }
 
 /** The pools where the pod is to run, given the labels of its namespace's home and allowed pools. */
-export function targets(home: Cel, allowed: Cel): Cel {
+export function targets(home: Cel, allowed: Cel, needsUnknown: Cel): Cel {
   const isAllowed = (pool: Cel): Cel => isAmong(pool, allowed);
   const usual = `variables.reach.filter(p, ${isAmong("p", home)} || p in variables.named)`;
   // A pod that rules out its home pool goes to the first other pool that it may use.
@@ -115,7 +116,7 @@ export function targets(home: Cel, allowed: Cel): Cel {
       ["variables.pinned", "variables.reach"],
       ["variables.gpus.size() > 0", `variables.reach.filter(p, variables.hasGpu[p] && ${isAllowed("p")})`],
       // Only the scheduler can tell which pool has what the pod needs.
-      ["variables.needsUnknown", `variables.reach.filter(p, ${isAllowed("p")})`],
+      [needsUnknown, `variables.reach.filter(p, ${isAllowed("p")})`],
     ],
     given({ usual }, `usual.size() > 0 ? usual : ${instead}`),
   );

@@ -2,18 +2,12 @@ import type { PolicyMode, Stack } from "../../model/stack/stack.ts";
 import { SPREAD_LABEL } from "../../model/well-known.ts";
 import { type Cel, firstOf, literal, selectorMatches, sentence } from "../cel.ts";
 import type { Validation } from "../policy.ts";
+import { JOB_LABELS } from "./replica-labels.ts";
 import { spreadApplies } from "./spread.ts";
 import { governedNamespaces, inMode, notExcepted, type Subject } from "./subject.ts";
 
 /** Labels that a template lacks and its pods will have. */
-const CONTROLLER_LABELS = [
-  "batch.kubernetes.io/controller-uid",
-  "batch.kubernetes.io/job-name",
-  "controller-revision-hash",
-  "controller-uid",
-  "job-name",
-  "pod-template-hash",
-];
+const CONTROLLER_LABELS = [...JOB_LABELS, "controller-revision-hash", "pod-template-hash"];
 
 /** The constraints that we add pass this, and so does a pod with none. */
 function allTightAndOwn(maxSkew: number): Cel {

@@ -4,12 +4,13 @@ import { NAMESPACE_LABEL } from "../../model/stack/namespaces.ts";
 import { ZONE_KEYS } from "../../model/stack/pool-keys.ts";
 import { napPools, type Stack } from "../../model/stack/stack.ts";
 import { LABEL, SPREAD_LABEL } from "../../model/well-known.ts";
-import { add, addIf, type Cel, given, labelOf, literal, mixed } from "../cel.ts";
+import { add, addIf, type Cel, given, labelOf, literal, mixed, table } from "../cel.ts";
 import { home } from "../namespace-pools.ts";
 import { byNamespace } from "../namespace-table.ts";
 import type { Mutation } from "../policy.ts";
-import { deviceVariables, podAffinityTerms, selectsItself } from "./demands.ts";
+import { deviceVariables, NEEDS_UNKNOWN } from "./demands.ts";
 import { note } from "./note.ts";
+import { podAffinityTerms, selectsOwnLabels, selectsOwnNamespace } from "./pod-affinity.ts";
 import { choiceVariables, targets } from "./pool-choice.ts";
 import { sharedLabelVariables } from "./replica-labels.ts";
 import { governedNamespaces, inMode, notExcepted, PODS, type Subject } from "./subject.ts";
@@ -33,27 +34,35 @@ const MUST_STAY_SOFT = `
   variables.needsDevice ||
   ${PODS.ownedBy("StatefulSet")}`;
 
-/** Our keys that the pod has no constraint on, less any on which its affinity keeps its replicas together. */
-function unspreadKeys({ policy: { spread } }: Stack): Cel {
+/** `unspread`: our keys that the pod has no constraint on. `ownTerms`: its pod affinity that selects its own labels. */
+function keyVariables({ policy: { spread } }: Stack): Record<string, Cel> {
+  return {
+    unspread: `${literal([spread.zoneKey, spread.hostKey])}.filter(key,
+      !variables.own.exists(c, c.?topologyKey.orValue("") == key))`,
+    ownTerms: `(${podAffinityTerms("object", "required")} +
+      ${podAffinityTerms("object", "preferred")})
+      .filter(term, ${selectsOwnLabels("object", "term")})`,
+  };
+}
+
+/** The unspread keys, less any on which the pod's affinity keeps its replicas together. */
+function keysNotUndone({ policy: { spread } }: Stack): Cel {
   const { zoneKey, hostKey } = spread;
   const [zones, hosts] = [[zoneKey, ...ZONE_KEYS], unique([hostKey, LABEL.hostname])];
   // Replicas on one host are in one zone too.
-  const undoneBy = literal({ [zoneKey]: unique([...zones, ...hosts]), [hostKey]: hosts });
-  const terms = `(${podAffinityTerms("object", "required")} + ${podAffinityTerms("object", "preferred")})`;
-  const keys = literal([zoneKey, hostKey]);
-  return `!has(object.spec.affinity) && variables.own.size() == 0 ? ${keys} : ${keys}.filter(key,
-    !variables.own.exists(c, c.?topologyKey.orValue("") == key) &&
-    !${terms}.exists(term, term.topologyKey in ${undoneBy}[key] &&
-      ${selectsItself("object", "term")}))`;
+  const undoneBy = table({ [zoneKey]: unique([...zones, ...hosts]), [hostKey]: hosts });
+  return `(!has(object.spec.affinity) ? variables.unspread : variables.unspread.filter(key,
+    !variables.ownTerms.exists(term, term.topologyKey in ${undoneBy}[key] &&
+    ${selectsOwnNamespace("term")})))`;
 }
 
 /** Karpenter takes even a soft constraint on hosts as binding, and would start a node for each replica. */
 function keysToAdd(stack: Stack): Cel {
   const nap = napPools(stack).map(({ name }) => name);
-  if (nap.length === 0) return "variables.unspread";
-  const placed = given({ home: home(stack) }, targets("home", "(home + variables.listed.allow)"));
+  if (nap.length === 0) return keysNotUndone(stack);
+  const placed = given({ home: home(stack) }, targets("home", "(home + variables.listed.allow)", NEEDS_UNKNOWN));
   const pools = `(${notExcepted(stack, "placement", PODS)} ? ${placed} : variables.reach)`;
-  return `variables.unspread.filter(key,
+  return `${keysNotUndone(stack)}.filter(key,
     key != ${literal(stack.policy.spread.hostKey)} || !${pools}.exists(p, p in ${literal(nap)}))`;
 }
 
@@ -65,7 +74,7 @@ function constraintOn(stack: Stack, key: Cel): Cel {
     topologyKey: key,
     whenUnsatisfiable: `${key} == ${literal(zoneKey)} && ${strict} &&
       !variables.mustStaySoft ? "DoNotSchedule" : "ScheduleAnyway"`,
-    labelSelector: '{"matchLabels": variables.stable}',
+    labelSelector: '{"matchLabels": variables.shared}',
     // Nodes that the pod cannot use must not count as empty zones.
     nodeAffinityPolicy: '"Honor"',
     nodeTaintsPolicy: '"Honor"',
@@ -74,7 +83,7 @@ function constraintOn(stack: Stack, key: Cel): Cel {
 
 /** Kubernetes refuses a key that is both in the selector and in matchLabelKeys. */
 function selectorFor(constraint: Cel): Cel {
-  return `{"matchLabels": variables.stable.transformMap(key, value,
+  return `{"matchLabels": variables.shared.transformMap(key, value,
     !(key in ${constraint}.?matchLabelKeys.orValue([])), value)}`;
 }
 
@@ -87,7 +96,7 @@ function patch(stack: Stack): Cel {
   ];
   return given(
     { missing: keysToAdd(stack) },
-    `variables.stable.size() == 0 || missing.size() + variables.bare.size() == 0 ? [] :\n${patches.join(" +\n")}`,
+    `variables.shared.size() == 0 || missing.size() + variables.bare.size() == 0 ? [] :\n${patches.join(" +\n")}`,
   );
 }
 
@@ -111,7 +120,7 @@ export function spread(stack: Stack): Mutation {
       ...(napPools(stack).length > 0 ? choiceVariables(stack, PODS) : deviceVariables(PODS)),
       ...sharedLabelVariables(stack.policy.spread.ignoreLabels),
       mustStaySoft: MUST_STAY_SOFT,
-      unspread: unspreadKeys(stack),
+      ...keyVariables(stack),
       bare: "variables.own.transformList(i, c, !has(c.labelSelector), i)",
     },
     patch: patch(stack),

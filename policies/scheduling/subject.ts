@@ -17,7 +17,7 @@ export interface Subject {
   pod: Cel;
   resources: ResourceRule[];
   conditions: Record<string, Cel>;
-  ownedBy(kind: string): Cel;
+  ownedBy(...kinds: string[]): Cel;
 }
 
 export const PODS: Subject = {
@@ -26,7 +26,7 @@ export const PODS: Subject = {
   // Never UPDATE: the fields are immutable, so a patch or a refusal would block labels and finalizers.
   resources: [resourceRule("v1", ["pods"], "CREATE")],
   conditions: {},
-  ownedBy: (kind) => `object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == ${literal(kind)})`,
+  ownedBy: (...kinds) => `object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ${literal(kinds)})`,
 };
 
 const templateOf = (workload: Cel): Cel => `dyn(${workload}).spec.?jobTemplate.orValue(dyn(${workload})).spec.template`;
@@ -41,7 +41,7 @@ export const TEMPLATES: Subject = {
   conditions: {
     "template-changes": `request.operation != "UPDATE" || ${templateOf("object")} != ${templateOf("oldObject")}`,
   },
-  ownedBy: (kind) => `object.kind == ${literal(kind)}`,
+  ownedBy: (...kinds) => `object.kind in ${literal(kinds)}`,
 };
 
 export function governedNamespaces(stack: Stack): LabelSelector {

@@ -5,6 +5,7 @@ const SPOT = "kubernetes.azure.com/scalesetpriority=spot:NoSchedule";
 const PLATFORM = `${POOL}=platform:NoSchedule`;
 const GPU = "sku=gpu:NoSchedule";
 const AGENT = "kubernetes.azure.com/agentpool";
+const DISK_ZONE = "topology.disk.csi.azure.com/zone";
 const SOFT = [`${ZONE} ScheduleAnyway`, `${HOST} ScheduleAnyway`];
 const STRICT = [`${ZONE} DoNotSchedule`, `${HOST} ScheduleAnyway`];
 const SYSTEM_NODE = "aks-system-123-vmss000000";
@@ -16,6 +17,8 @@ const DAEMON_SET_CONTROLLER = {
 const KUBELET = { username: `system:node:${SYSTEM_NODE}`, groups: ["system:nodes", "system:masters"] };
 
 const APP = { app: "web" };
+const JOB = { "job-name": "a-0", "batch.kubernetes.io/job-name": "a-0", "batch.kubernetes.io/controller-uid": "b" };
+const JOBSET = { "jobset.sigs.k8s.io/jobset-name": "a", "jobset.sigs.k8s.io/replicatedjob-name": "workers" };
 const web = (options) => (name) => pod(name, { labels: APP, ...options });
 const template = (kind, options) => (name) => workload(kind, name, { labels: APP, ...options });
 const over = (topologyKey, more = {}) => ({
@@ -36,6 +39,9 @@ const onNode = (name) => ({
 });
 const beside = (app, topologyKey) => ({ topologyKey, labelSelector: { matchLabels: { app } } });
 const together = (...term) => ({ podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [beside(...term)] } });
+const togetherIn = (namespaces) => ({
+  podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ ...beside("web", HOST), ...namespaces }] },
+});
 const everything = [{ operator: "Exists" }];
 
 /** `pools`: where it is confined, if we confined it. `counts`: the labels that our constraints select. */
@@ -227,6 +233,15 @@ export const CASES = [
     web({ namespace: "ml", nodeSelector: { [ZONE]: "westeurope-2" } }),
     forbidden(".*", "ml"),
   ],
+  ["a disk in no zone", web({ namespace: "both", nodeSelector: { [DISK_ZONE]: "" } }), gets(["gpu"], [GPU])],
+  ["a disk in no zone, where every pool has zones", web({ nodeSelector: { [DISK_ZONE]: "" } }), forbidden("gpu")],
+  ["a disk in a zone", web({ namespace: "both", nodeSelector: { [DISK_ZONE]: "westeurope-2" } }), gets(["apps"])],
+  [
+    "a disk in any zone, where the pool has none",
+    web({ namespace: "ml", affinity: anyOf([is(DISK_ZONE, "NotIn", "")]) }),
+    forbidden(".*", "ml"),
+  ],
+  ["a node in no zone", web({ namespace: "both", nodeSelector: { [ZONE]: "0" } }), gets(["gpu"], [GPU])],
   [
     "an architecture that no pool has",
     web({ nodeSelector: { "kubernetes.io/arch": "arm64" } }),
@@ -241,6 +256,9 @@ export const CASES = [
     web(asking("nvidia.com/mig-1g.10gb")),
     refused(/requests nvidia.com\/mig-1g/),
   ],
+  ["a share of a GPU", web({ namespace: "both", ...asking("nvidia.com/gpu.shared") }), gets(["gpu"], [GPU])],
+  ["NVIDIA's network card", web({ namespace: "both", ...asking("nvidia.com/mlnxnics") }), ANY_ALLOWED],
+  ["NVIDIA's network card, where no GPU is allowed", web(asking("nvidia.com/mlnxnics")), gets(["apps"])],
   ["a GPU's label", web({ namespace: "both", nodeSelector: { "nvidia.com/gpu.product": "T4" } }), gets(["gpu"], [GPU])],
   ["a device that any pool might have", web({ namespace: "both", ...asking("example.com/fpga") }), ANY_ALLOWED],
   [
@@ -372,6 +390,33 @@ export const CASES = [
     web({ namespace: "strict", affinity: together("web", HOST) }),
     gets(["apps"], [], []),
   ],
+  ...Object.entries({
+    "by name": { namespaces: ["other", "both"] },
+    "by selector": { namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "both" } } },
+    "among all": { namespaceSelector: {} },
+    "by name, beside a selector": { namespaces: ["both"], namespaceSelector: { matchLabels: { team: "other" } } },
+  }).map(([how, namespaces]) => [
+    `affinity to its own labels in its own namespace, ${how}`,
+    web({ namespace: "both", affinity: togetherIn(namespaces) }),
+    gets(["apps"], [], []),
+  ]),
+  [
+    "affinity to its own labels in its own namespace, by that one's label",
+    web({
+      namespace: "zonal",
+      affinity: togetherIn({ namespaceSelector: { matchLabels: { "zone-spread": "strict" } } }),
+    }),
+    gets(["apps"], [], []),
+  ],
+  ...Object.entries({
+    "in another namespace, by name": { namespaces: ["other"] },
+    "in another namespace, by selector": { namespaceSelector: { matchExpressions: [is("team", "Exists")] } },
+    "on pods that differ in one": { labelSelector: {}, mismatchLabelKeys: ["app"] },
+  }).map(([where, namespaces]) => [
+    `affinity to its own labels ${where}`,
+    web({ namespace: "both", affinity: togetherIn(namespaces) }),
+    ANY_ALLOWED,
+  ]),
   [
     "replicas that prefer one zone",
     web({
@@ -412,6 +457,52 @@ export const CASES = [
     web({ owner, labels: { ...labels, "redis-role": "master" } }),
     gets(["apps"], [], SOFT, labels),
   ]),
+  [
+    "an operator's pod that has its own name under the app's keys",
+    (name) => pod(name, { owner: "Cluster", labels: { ...APP, name, "app.kubernetes.io/instance": name } }),
+    gets(["apps"]),
+  ],
+  [
+    "a bare pod that is named for its app",
+    () => pod("web", { labels: { ...APP, tier: "a" } }),
+    gets(["apps"], [], SOFT, { ...APP, tier: "a" }),
+  ],
+  ...Object.entries({
+    VirtualMachineInstance: { "vm.kubevirt.io/name": "a", "kubevirt.io/domain": "a", "kubevirt.io/nodeName": "a" },
+    RayCluster: { "ray.io/worker-group-replica-name": "group-abcde", "ray.io/serve": "true" },
+  }).map(([owner, labels]) => [
+    `labels that tell the replicas of a ${owner} apart`,
+    web({ owner, labels: { ...APP, ...labels } }),
+    gets(["apps"]),
+  ]),
+  [
+    "a JobSet's pods count across its Jobs",
+    web({ owner: "Job", labels: { ...JOBSET, ...JOB, "jobset.sigs.k8s.io/job-key": "5f1c" } }),
+    gets(["apps"], [], SOFT, JOBSET),
+  ],
+  ["another Job's pods count by themselves", web({ owner: "Job", labels: JOB }), gets(["apps"], [], SOFT, JOB)],
+  ...[
+    ["ReplicaSet", { role: "master" }],
+    ["ReplicationController", { "service-id": "a" }],
+    ["Cluster", { "service-id": "a" }],
+  ].flatMap(([owner, labels]) => [
+    [`the only label of a ${owner}'s pod counts`, web({ owner, labels }), gets(["apps"], [], SOFT, labels)],
+    [
+      `the only label of a ${owner}'s pod fills a missing selector`,
+      web({ owner, labels, topologySpreadConstraints: [over(ZONE, { labelSelector: undefined })] }),
+      { ...gets(["apps"], [], [SOFT[1]], labels), filled: labels },
+    ],
+  ]),
+  [
+    "a ReplicationController's pods share an id",
+    web({ owner: "ReplicationController", labels: { ...APP, "service-id": "a" } }),
+    gets(["apps"], [], SOFT, { ...APP, "service-id": "a" }),
+  ],
+  [
+    "a pod with no label but its own name has nothing to count",
+    (name) => pod(name, { owner: "Cluster", labels: { name } }),
+    gets(["apps"], [], []),
+  ],
   ["a disk stays soft", web({ namespace: "strict", ...mounting("data") }), gets(["apps"])],
   [
     "a hard zone constraint gets no soft twin",

@@ -68,8 +68,8 @@ spec:
         object.spec.?nodeName.orValue("") == "" &&
         object.?metadata.?labels[?"exclude-policy"].orValue("") != "true" &&
         !(object.spec.?priorityClassName.orValue("") in ["system-node-critical", "system-cluster-critical"]) &&
-        !(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")) &&
-        (!(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "StatefulSet")) || object.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true")
+        !(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["DaemonSet"])) &&
+        (!(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["StatefulSet"])) || object.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true")
   variables:
     - name: labels
       expression: object.?metadata.?labels.orValue({})
@@ -171,8 +171,8 @@ spec:
         object.spec.?nodeName.orValue("") == "" &&
         object.?metadata.?labels[?"exclude-policy"].orValue("") != "true" &&
         !(object.spec.?priorityClassName.orValue("") in ["system-node-critical", "system-cluster-critical"]) &&
-        !(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")) &&
-        (!(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "StatefulSet")) || object.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true")
+        !(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["DaemonSet"])) &&
+        (!(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["StatefulSet"])) || object.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true")
     - name: needs-checking
       expression: |-
         !(!has(object.spec.topologySpreadConstraints) || has(object.metadata.labels) &&

@@ -83,8 +83,8 @@ spec:
         dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.spec.?nodeName.orValue("") == "" &&
         dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.?metadata.?labels[?"exclude-policy"].orValue("") != "true" &&
         !(dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.spec.?priorityClassName.orValue("") in ["system-node-critical", "system-cluster-critical"]) &&
-        !(object.kind == "DaemonSet") &&
-        (!(object.kind == "StatefulSet") || dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true")
+        !(object.kind in ["DaemonSet"]) &&
+        (!(object.kind in ["StatefulSet"]) || dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true")
   variables:
     - name: labels
       expression: dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.?metadata.?labels.orValue({})
@@ -97,8 +97,8 @@ spec:
     - name: blind
       expression: |-
         variables.own.filter(c, has(c.labelSelector) &&
-        !(c.labelSelector.?matchLabels.orValue({}).all(key, key in ["batch.kubernetes.io/controller-uid","batch.kubernetes.io/job-name","controller-revision-hash","controller-uid","job-name","pod-template-hash"] || variables.labels[?key].orValue("/") == c.labelSelector.matchLabels[key]) &&
-        c.labelSelector.?matchExpressions.orValue([]).all(e, e.key in ["batch.kubernetes.io/controller-uid","batch.kubernetes.io/job-name","controller-revision-hash","controller-uid","job-name","pod-template-hash"] || (e.operator in ["In", "NotIn"]
+        !(c.labelSelector.?matchLabels.orValue({}).all(key, key in ["batch.kubernetes.io/controller-uid","batch.kubernetes.io/job-name","controller-uid","job-name","controller-revision-hash","pod-template-hash"] || variables.labels[?key].orValue("/") == c.labelSelector.matchLabels[key]) &&
+        c.labelSelector.?matchExpressions.orValue([]).all(e, e.key in ["batch.kubernetes.io/controller-uid","batch.kubernetes.io/job-name","controller-uid","job-name","controller-revision-hash","pod-template-hash"] || (e.operator in ["In", "NotIn"]
         ? (variables.labels[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
         : (e.key in variables.labels) == (e.operator == "Exists")))))
     - name: problem
@@ -201,8 +201,8 @@ spec:
         dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.spec.?nodeName.orValue("") == "" &&
         dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.?metadata.?labels[?"exclude-policy"].orValue("") != "true" &&
         !(dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.spec.?priorityClassName.orValue("") in ["system-node-critical", "system-cluster-critical"]) &&
-        !(object.kind == "DaemonSet") &&
-        (!(object.kind == "StatefulSet") || dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true")
+        !(object.kind in ["DaemonSet"]) &&
+        (!(object.kind in ["StatefulSet"]) || dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true")
   variables:
     - name: labels
       expression: dyn(object).spec.?jobTemplate.orValue(dyn(object)).spec.template.?metadata.?labels.orValue({})
@@ -215,8 +215,8 @@ spec:
     - name: blind
       expression: |-
         variables.own.filter(c, has(c.labelSelector) &&
-        !(c.labelSelector.?matchLabels.orValue({}).all(key, key in ["batch.kubernetes.io/controller-uid","batch.kubernetes.io/job-name","controller-revision-hash","controller-uid","job-name","pod-template-hash"] || variables.labels[?key].orValue("/") == c.labelSelector.matchLabels[key]) &&
-        c.labelSelector.?matchExpressions.orValue([]).all(e, e.key in ["batch.kubernetes.io/controller-uid","batch.kubernetes.io/job-name","controller-revision-hash","controller-uid","job-name","pod-template-hash"] || (e.operator in ["In", "NotIn"]
+        !(c.labelSelector.?matchLabels.orValue({}).all(key, key in ["batch.kubernetes.io/controller-uid","batch.kubernetes.io/job-name","controller-uid","job-name","controller-revision-hash","pod-template-hash"] || variables.labels[?key].orValue("/") == c.labelSelector.matchLabels[key]) &&
+        c.labelSelector.?matchExpressions.orValue([]).all(e, e.key in ["batch.kubernetes.io/controller-uid","batch.kubernetes.io/job-name","controller-uid","job-name","controller-revision-hash","pod-template-hash"] || (e.operator in ["In", "NotIn"]
         ? (variables.labels[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
         : (e.key in variables.labels) == (e.operator == "Exists")))))
     - name: problem

@@ -64,7 +64,7 @@ spec:
         scope: '*'
   matchConditions:
     - name: left-to-the-scheduler
-      expression: object.spec.?nodeName.orValue("") == "" && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")
+      expression: object.spec.?nodeName.orValue("") == "" && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["DaemonSet"])
   variables:
     - name: pools
       expression: '["system","platform","apps","spot","gpu","arcrun","workspaces"]'
@@ -95,13 +95,13 @@ spec:
     - name: nodeLabels
       expression: |-
         {
-        "system": {"kubernetes.azure.com/agentpool":["system"],"agentpool":["system"],"kubernetes.azure.com/mode":["system"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["system"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "platform": {"kubernetes.azure.com/agentpool":["platform"],"agentpool":["platform"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["platform"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "apps": {"kubernetes.azure.com/agentpool":["apps"],"agentpool":["apps"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["worker"],"ameide.io/pool":["apps"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "spot": {"kubernetes.azure.com/agentpool":["spot"],"agentpool":["spot"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["spot"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["spot"],"kubernetes.azure.com/scalesetpriority":["spot"],"ameide.io/pool":["spot"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "gpu": {"kubernetes.azure.com/agentpool":["gpu"],"agentpool":["gpu"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_NC4as_T4_v3"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"kubernetes.azure.com/accelerator":["nvidia"],"node-type":["gpu"],"ameide.io/pool":["gpu"],"topology.kubernetes.io/zone":["0"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "arcrun": {"kubernetes.azure.com/agentpool":["arcrun"],"agentpool":["arcrun"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["arc-runners"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "workspaces": {"kubernetes.azure.com/agentpool":["workspaces"],"agentpool":["workspaces"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["workspaces"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]}
+        "system": {"kubernetes.azure.com/agentpool":["system"],"agentpool":["system"],"kubernetes.azure.com/mode":["system"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["system"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "platform": {"kubernetes.azure.com/agentpool":["platform"],"agentpool":["platform"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["platform"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "apps": {"kubernetes.azure.com/agentpool":["apps"],"agentpool":["apps"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["worker"],"ameide.io/pool":["apps"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "spot": {"kubernetes.azure.com/agentpool":["spot"],"agentpool":["spot"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["spot"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["spot"],"kubernetes.azure.com/scalesetpriority":["spot"],"ameide.io/pool":["spot"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "gpu": {"kubernetes.azure.com/agentpool":["gpu"],"agentpool":["gpu"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_NC4as_T4_v3"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"kubernetes.azure.com/accelerator":["nvidia"],"node-type":["gpu"],"ameide.io/pool":["gpu"],"topology.kubernetes.io/zone":["0"],"topology.disk.csi.azure.com/zone":[""],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "arcrun": {"kubernetes.azure.com/agentpool":["arcrun"],"agentpool":["arcrun"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["arc-runners"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "workspaces": {"kubernetes.azure.com/agentpool":["workspaces"],"agentpool":["workspaces"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["workspaces"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]}
         }
     - name: nodePrefixes
       expression: |-
@@ -119,7 +119,7 @@ spec:
         [{"home":[],"allow":[],"fallback":[]}, {"home":["apps"],"allow":["platform"],"fallback":[]}, {"home":["platform"],"allow":[],"fallback":[]}, {"home":["workspaces"],"allow":[],"fallback":[]}, {"home":["arc-runners"],"allow":[],"fallback":[]}][{"ameide-dev":1,"ameide-prod":1,"ameide-staging":1,"ameide-system":2,"argocd":2,"cert-manager":2,"cnpg-system":2,"external-secrets":2,"ingress-nginx":2,"keda-system":2,"redis-system":2,"strimzi-system":2}[?object.metadata.namespace]
         .or({"ameide-ws-":3,"arc-runner":4}[?object.metadata.namespace.size() < 10 ? "/" : object.metadata.namespace.substring(0, 10)]).orValue(0)]
     - name: keys
-      expression: '{"ameide.io/pool":"ameide.io/pool","node-type":"node-type","kubernetes.azure.com/agentpool":"kubernetes.azure.com/agentpool","agentpool":"agentpool","karpenter.sh/nodepool":"karpenter.sh/nodepool","kubernetes.azure.com/mode":"kubernetes.azure.com/mode","kubernetes.azure.com/scalesetpriority":"kubernetes.azure.com/scalesetpriority","kubernetes.azure.com/priority":"kubernetes.azure.com/priority","karpenter.sh/capacity-type":"karpenter.sh/capacity-type","kubernetes.azure.com/accelerator":"kubernetes.azure.com/accelerator","kubernetes.io/hostname":"kubernetes.io/hostname","topology.kubernetes.io/zone":"topology.kubernetes.io/zone","node.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","karpenter.azure.com/sku-name":"karpenter.azure.com/sku-name","kubernetes.azure.com/sku-cpu":"kubernetes.azure.com/sku-cpu","kubernetes.io/os":"kubernetes.io/os","kubernetes.io/arch":"kubernetes.io/arch","kubernetes.azure.com/os-sku":"kubernetes.azure.com/os-sku","accelerator":"kubernetes.azure.com/accelerator","beta.kubernetes.io/arch":"kubernetes.io/arch","beta.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","beta.kubernetes.io/os":"kubernetes.io/os","metadata.name":"kubernetes.io/hostname","failure-domain.beta.kubernetes.io/zone":"topology.kubernetes.io/zone","topology.disk.csi.azure.com/zone":"topology.kubernetes.io/zone"}'
+      expression: '{"ameide.io/pool":"ameide.io/pool","node-type":"node-type","kubernetes.azure.com/agentpool":"kubernetes.azure.com/agentpool","agentpool":"agentpool","karpenter.sh/nodepool":"karpenter.sh/nodepool","kubernetes.azure.com/mode":"kubernetes.azure.com/mode","kubernetes.azure.com/scalesetpriority":"kubernetes.azure.com/scalesetpriority","kubernetes.azure.com/priority":"kubernetes.azure.com/priority","karpenter.sh/capacity-type":"karpenter.sh/capacity-type","kubernetes.azure.com/accelerator":"kubernetes.azure.com/accelerator","kubernetes.io/hostname":"kubernetes.io/hostname","topology.kubernetes.io/zone":"topology.kubernetes.io/zone","topology.disk.csi.azure.com/zone":"topology.disk.csi.azure.com/zone","node.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","karpenter.azure.com/sku-name":"karpenter.azure.com/sku-name","kubernetes.azure.com/sku-cpu":"kubernetes.azure.com/sku-cpu","kubernetes.io/os":"kubernetes.io/os","kubernetes.io/arch":"kubernetes.io/arch","kubernetes.azure.com/os-sku":"kubernetes.azure.com/os-sku","accelerator":"kubernetes.azure.com/accelerator","beta.kubernetes.io/arch":"kubernetes.io/arch","beta.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","beta.kubernetes.io/os":"kubernetes.io/os","metadata.name":"kubernetes.io/hostname","failure-domain.beta.kubernetes.io/zone":"topology.kubernetes.io/zone"}'
     - name: naming
       expression: '["ameide.io/pool","node-type","kubernetes.azure.com/agentpool","agentpool","karpenter.sh/nodepool"]'
     - name: selector
@@ -145,24 +145,28 @@ spec:
         (r.contains("/") || r.startsWith("hugepages-")) && string(c.resources.requests[r]) != "0")).map(r, string(r)).join(" "))
         .join(" ").split(" ").filter(r, r != "")
     - name: gpus
-      expression: variables.extended.filter(r, r.startsWith("nvidia.com/"))
+      expression: variables.extended.filter(r, (r.startsWith("nvidia.com/gpu") || r.startsWith("nvidia.com/mig-")))
     - name: needsDevice
       expression: variables.extended.size() > variables.gpus.size() || object.spec.?resourceClaims.orValue([]).size() > 0
-    - name: needsUnknown
+    - name: narrowTerms
+      expression: object.spec.?affinity.?podAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).filter(term, !(term.topologyKey in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"]))
+    - name: needsUnlisted
       expression: |-
         variables.needsDevice ||
         (variables.selects && variables.alternatives.exists(demands, demands.exists(e,
         !(e.operator in ["NotIn", "DoesNotExist"]) && !(e.key in variables.keys) && !(e.key in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"])))) ||
-        object.spec.?affinity.?podAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(term, !(term.topologyKey in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"]) && !(has(term.labelSelector) && term.labelSelector.?matchLabels.orValue({}).all(key, object.?metadata.?labels.orValue({})[?key].orValue("/") == term.labelSelector.matchLabels[key]) &&
+        variables.narrowTerms.exists(term, !(has(term.labelSelector) && term.labelSelector.?matchLabels.orValue({}).all(key, object.?metadata.?labels.orValue({})[?key].orValue("/") == term.labelSelector.matchLabels[key]) &&
         term.labelSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
         ? (object.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
-        : (e.key in object.?metadata.?labels.orValue({})) == (e.operator == "Exists")))))
+        : (e.key in object.?metadata.?labels.orValue({})) == (e.operator == "Exists"))) &&
+        !term.?mismatchLabelKeys.orValue([]).exists(key, key in object.?metadata.?labels.orValue({}))))
     - name: open
       expression: |-
         variables.alternatives.map(demands, variables.pools.filter(p, demands.all(e,
         (!(e.key in variables.keys)) ? (variables.hasGpu[p] || !(e.key.startsWith("nvidia.com/") && !(e.operator in ["NotIn", "DoesNotExist"]))) :
         (variables.keys[e.key] == "kubernetes.io/hostname") ? (e.operator == "In" ? e.?values.orValue([]).exists(host, variables.nodePrefixes[p].exists(prefix, host.startsWith(prefix))) : e.operator != "DoesNotExist") :
-        (variables.keys[e.key] == "topology.kubernetes.io/zone" && e.operator == "In" && !e.?values.orValue([]).exists(zone, zone in ["0","westeurope-1","westeurope-2","westeurope-3"])) ? (true) :
+        (variables.keys[e.key] in ["topology.kubernetes.io/zone","topology.disk.csi.azure.com/zone"] && e.operator == "In" &&
+        !e.?values.orValue([]).exists(zone, zone in ["0","","westeurope-1","westeurope-2","westeurope-3"])) ? (true) :
         (variables.nodeLabels[p][?variables.keys[e.key]].orValue(["/"]).exists(actual,
         (e.operator in ["In", "NotIn"]) ? ((actual in e.?values.orValue([])) == (e.operator == "In")) :
         (e.operator in ["Gt", "Lt"]) ? (actual.matches("^[0-9]{1,18}$") && e.?values.orValue([]).exists(bound, bound.matches("^[0-9]{1,18}$") &&
@@ -226,11 +230,17 @@ spec:
           : {"":["apps"],"worker":["apps"],"spot":["spot"],"gpu":["gpu"]}
           )[?namespaceObject.?metadata.?labels[?"workload-type"].orValue("")].orValue(["apps"])].map(home,
           [home + variables.listed.allow].map(allowed,
+          [variables.needsUnlisted ||
+          variables.narrowTerms.exists(term, !(object.metadata.namespace in term.?namespaces.orValue([]) || (!has(term.namespaceSelector) ? term.?namespaces.orValue([]).size() == 0 :
+          term.namespaceSelector.?matchLabels.orValue({}).all(key, namespaceObject.?metadata.?labels.orValue({})[?key].orValue("/") == term.namespaceSelector.matchLabels[key]) &&
+          term.namespaceSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
+          ? (namespaceObject.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
+          : (e.key in namespaceObject.?metadata.?labels.orValue({})) == (e.operator == "Exists"))))))].map(needsUnknown,
           [(variables.asksForNothing && home.size() == 1) ? (variables.poolsOf[home[0]]) :
           (!variables.named.all(p, variables.labelOf[p] in allowed)) ? ([]) :
           (variables.pinned) ? (variables.reach) :
           (variables.gpus.size() > 0) ? (variables.reach.filter(p, variables.hasGpu[p] && variables.labelOf[p] in allowed)) :
-          (variables.needsUnknown) ? (variables.reach.filter(p, variables.labelOf[p] in allowed)) :
+          (needsUnknown) ? (variables.reach.filter(p, variables.labelOf[p] in allowed)) :
           ([variables.reach.filter(p, variables.labelOf[p] in home || p in variables.named)].map(usual,
           usual.size() > 0 ? usual : [variables.reach.filter(p, variables.labelOf[p] in allowed)].map(others,
           others.filter(p, variables.labelOf[p] == variables.labelOf[others[0]]))[0])[0])].map(targets,
@@ -238,7 +248,7 @@ spec:
           [(targets.size() == 1 ? variables.taintsOf[targets[0]] :
           variables.taints.filter(taint, targets.exists(p, taint in variables.taintsOf[p]))
           ).filter(taint, !(taint in variables.tolerated))].map(missing,
-          [labels.size() > 1 && home.size() > (variables.needsUnknown ? 0 : 1) && home[0] in labels].map(prefers,
+          [labels.size() > 1 && home.size() > (needsUnknown ? 0 : 1) && home[0] in labels].map(prefers,
           labels.size() + missing.size() == 0 ? [] :
           (labels.size() == 0 ? [] : labels.size() == 1 ? [has(object.spec.nodeSelector)
           ? JSONPatch{op: "add", path: "/spec/nodeSelector/ameide.io~1pool", value: labels[0]}
@@ -258,7 +268,7 @@ spec:
           ["affinity:ameide.io/pool"] + (prefers ? ["preference:ameide.io/pool"] : [])) +
           missing.map(taint, "toleration:" + taint)).join(" ")].map(text, has(object.metadata.annotations)
           ? JSONPatch{op: "add", path: "/metadata/annotations/aks-platform~1placement", value: text}
-          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/placement": text}}))[0])[0])[0])[0])[0])[0]
+          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/placement": text}}))[0])[0])[0])[0])[0])[0])[0]
   reinvocationPolicy: Never
   evaluation:
     admission:
@@ -330,7 +340,7 @@ spec:
         scope: '*'
   matchConditions:
     - name: left-to-the-scheduler
-      expression: object.spec.?nodeName.orValue("") == "" && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")
+      expression: object.spec.?nodeName.orValue("") == "" && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["DaemonSet"])
   variables:
     - name: pools
       expression: '["system","platform","apps","spot","gpu","arcrun","workspaces"]'
@@ -361,13 +371,13 @@ spec:
     - name: nodeLabels
       expression: |-
         {
-        "system": {"kubernetes.azure.com/agentpool":["system"],"agentpool":["system"],"kubernetes.azure.com/mode":["system"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["system"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "platform": {"kubernetes.azure.com/agentpool":["platform"],"agentpool":["platform"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["platform"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "apps": {"kubernetes.azure.com/agentpool":["apps"],"agentpool":["apps"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["worker"],"ameide.io/pool":["apps"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "spot": {"kubernetes.azure.com/agentpool":["spot"],"agentpool":["spot"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["spot"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["spot"],"kubernetes.azure.com/scalesetpriority":["spot"],"ameide.io/pool":["spot"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "gpu": {"kubernetes.azure.com/agentpool":["gpu"],"agentpool":["gpu"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_NC4as_T4_v3"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"kubernetes.azure.com/accelerator":["nvidia"],"node-type":["gpu"],"ameide.io/pool":["gpu"],"topology.kubernetes.io/zone":["0"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "arcrun": {"kubernetes.azure.com/agentpool":["arcrun"],"agentpool":["arcrun"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["arc-runners"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
-        "workspaces": {"kubernetes.azure.com/agentpool":["workspaces"],"agentpool":["workspaces"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["workspaces"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]}
+        "system": {"kubernetes.azure.com/agentpool":["system"],"agentpool":["system"],"kubernetes.azure.com/mode":["system"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["system"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "platform": {"kubernetes.azure.com/agentpool":["platform"],"agentpool":["platform"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["platform"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "apps": {"kubernetes.azure.com/agentpool":["apps"],"agentpool":["apps"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["worker"],"ameide.io/pool":["apps"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "spot": {"kubernetes.azure.com/agentpool":["spot"],"agentpool":["spot"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["spot"],"kubernetes.azure.com/sku-cpu":["8"],"node.kubernetes.io/instance-type":["Standard_D8ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"node-type":["spot"],"kubernetes.azure.com/scalesetpriority":["spot"],"ameide.io/pool":["spot"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "gpu": {"kubernetes.azure.com/agentpool":["gpu"],"agentpool":["gpu"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_NC4as_T4_v3"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"kubernetes.azure.com/accelerator":["nvidia"],"node-type":["gpu"],"ameide.io/pool":["gpu"],"topology.kubernetes.io/zone":["0"],"topology.disk.csi.azure.com/zone":[""],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "arcrun": {"kubernetes.azure.com/agentpool":["arcrun"],"agentpool":["arcrun"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["arc-runners"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]},
+        "workspaces": {"kubernetes.azure.com/agentpool":["workspaces"],"agentpool":["workspaces"],"kubernetes.azure.com/mode":["user"],"kubernetes.azure.com/priority":["regular","/"],"kubernetes.azure.com/sku-cpu":["4"],"node.kubernetes.io/instance-type":["Standard_D4ds_v5"],"kubernetes.io/os":["linux"],"kubernetes.io/arch":["amd64"],"ameide.io/pool":["workspaces"],"topology.kubernetes.io/zone":["westeurope-1","westeurope-2","westeurope-3"],"topology.disk.csi.azure.com/zone":["westeurope-1","westeurope-2","westeurope-3"],"kubernetes.azure.com/os-sku":["Ubuntu"]}
         }
     - name: nodePrefixes
       expression: |-
@@ -385,7 +395,7 @@ spec:
         [{"home":[],"allow":[],"fallback":[]}, {"home":["apps"],"allow":["platform"],"fallback":[]}, {"home":["platform"],"allow":[],"fallback":[]}, {"home":["workspaces"],"allow":[],"fallback":[]}, {"home":["arc-runners"],"allow":[],"fallback":[]}][{"ameide-dev":1,"ameide-prod":1,"ameide-staging":1,"ameide-system":2,"argocd":2,"cert-manager":2,"cnpg-system":2,"external-secrets":2,"ingress-nginx":2,"keda-system":2,"redis-system":2,"strimzi-system":2}[?object.metadata.namespace]
         .or({"ameide-ws-":3,"arc-runner":4}[?object.metadata.namespace.size() < 10 ? "/" : object.metadata.namespace.substring(0, 10)]).orValue(0)]
     - name: keys
-      expression: '{"ameide.io/pool":"ameide.io/pool","node-type":"node-type","kubernetes.azure.com/agentpool":"kubernetes.azure.com/agentpool","agentpool":"agentpool","karpenter.sh/nodepool":"karpenter.sh/nodepool","kubernetes.azure.com/mode":"kubernetes.azure.com/mode","kubernetes.azure.com/scalesetpriority":"kubernetes.azure.com/scalesetpriority","kubernetes.azure.com/priority":"kubernetes.azure.com/priority","karpenter.sh/capacity-type":"karpenter.sh/capacity-type","kubernetes.azure.com/accelerator":"kubernetes.azure.com/accelerator","kubernetes.io/hostname":"kubernetes.io/hostname","topology.kubernetes.io/zone":"topology.kubernetes.io/zone","node.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","karpenter.azure.com/sku-name":"karpenter.azure.com/sku-name","kubernetes.azure.com/sku-cpu":"kubernetes.azure.com/sku-cpu","kubernetes.io/os":"kubernetes.io/os","kubernetes.io/arch":"kubernetes.io/arch","kubernetes.azure.com/os-sku":"kubernetes.azure.com/os-sku","accelerator":"kubernetes.azure.com/accelerator","beta.kubernetes.io/arch":"kubernetes.io/arch","beta.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","beta.kubernetes.io/os":"kubernetes.io/os","metadata.name":"kubernetes.io/hostname","failure-domain.beta.kubernetes.io/zone":"topology.kubernetes.io/zone","topology.disk.csi.azure.com/zone":"topology.kubernetes.io/zone"}'
+      expression: '{"ameide.io/pool":"ameide.io/pool","node-type":"node-type","kubernetes.azure.com/agentpool":"kubernetes.azure.com/agentpool","agentpool":"agentpool","karpenter.sh/nodepool":"karpenter.sh/nodepool","kubernetes.azure.com/mode":"kubernetes.azure.com/mode","kubernetes.azure.com/scalesetpriority":"kubernetes.azure.com/scalesetpriority","kubernetes.azure.com/priority":"kubernetes.azure.com/priority","karpenter.sh/capacity-type":"karpenter.sh/capacity-type","kubernetes.azure.com/accelerator":"kubernetes.azure.com/accelerator","kubernetes.io/hostname":"kubernetes.io/hostname","topology.kubernetes.io/zone":"topology.kubernetes.io/zone","topology.disk.csi.azure.com/zone":"topology.disk.csi.azure.com/zone","node.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","karpenter.azure.com/sku-name":"karpenter.azure.com/sku-name","kubernetes.azure.com/sku-cpu":"kubernetes.azure.com/sku-cpu","kubernetes.io/os":"kubernetes.io/os","kubernetes.io/arch":"kubernetes.io/arch","kubernetes.azure.com/os-sku":"kubernetes.azure.com/os-sku","accelerator":"kubernetes.azure.com/accelerator","beta.kubernetes.io/arch":"kubernetes.io/arch","beta.kubernetes.io/instance-type":"node.kubernetes.io/instance-type","beta.kubernetes.io/os":"kubernetes.io/os","metadata.name":"kubernetes.io/hostname","failure-domain.beta.kubernetes.io/zone":"topology.kubernetes.io/zone"}'
     - name: naming
       expression: '["ameide.io/pool","node-type","kubernetes.azure.com/agentpool","agentpool","karpenter.sh/nodepool"]'
     - name: selector
@@ -411,24 +421,28 @@ spec:
         (r.contains("/") || r.startsWith("hugepages-")) && string(c.resources.requests[r]) != "0")).map(r, string(r)).join(" "))
         .join(" ").split(" ").filter(r, r != "")
     - name: gpus
-      expression: variables.extended.filter(r, r.startsWith("nvidia.com/"))
+      expression: variables.extended.filter(r, (r.startsWith("nvidia.com/gpu") || r.startsWith("nvidia.com/mig-")))
     - name: needsDevice
       expression: variables.extended.size() > variables.gpus.size() || object.spec.?resourceClaims.orValue([]).size() > 0
-    - name: needsUnknown
+    - name: narrowTerms
+      expression: object.spec.?affinity.?podAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).filter(term, !(term.topologyKey in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"]))
+    - name: needsUnlisted
       expression: |-
         variables.needsDevice ||
         (variables.selects && variables.alternatives.exists(demands, demands.exists(e,
         !(e.operator in ["NotIn", "DoesNotExist"]) && !(e.key in variables.keys) && !(e.key in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"])))) ||
-        object.spec.?affinity.?podAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(term, !(term.topologyKey in ["failure-domain.beta.kubernetes.io/region","kubernetes.azure.com/cluster","kubernetes.azure.com/role","topology.kubernetes.io/region","topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone"]) && !(has(term.labelSelector) && term.labelSelector.?matchLabels.orValue({}).all(key, object.?metadata.?labels.orValue({})[?key].orValue("/") == term.labelSelector.matchLabels[key]) &&
+        variables.narrowTerms.exists(term, !(has(term.labelSelector) && term.labelSelector.?matchLabels.orValue({}).all(key, object.?metadata.?labels.orValue({})[?key].orValue("/") == term.labelSelector.matchLabels[key]) &&
         term.labelSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
         ? (object.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
-        : (e.key in object.?metadata.?labels.orValue({})) == (e.operator == "Exists")))))
+        : (e.key in object.?metadata.?labels.orValue({})) == (e.operator == "Exists"))) &&
+        !term.?mismatchLabelKeys.orValue([]).exists(key, key in object.?metadata.?labels.orValue({}))))
     - name: open
       expression: |-
         variables.alternatives.map(demands, variables.pools.filter(p, demands.all(e,
         (!(e.key in variables.keys)) ? (variables.hasGpu[p] || !(e.key.startsWith("nvidia.com/") && !(e.operator in ["NotIn", "DoesNotExist"]))) :
         (variables.keys[e.key] == "kubernetes.io/hostname") ? (e.operator == "In" ? e.?values.orValue([]).exists(host, variables.nodePrefixes[p].exists(prefix, host.startsWith(prefix))) : e.operator != "DoesNotExist") :
-        (variables.keys[e.key] == "topology.kubernetes.io/zone" && e.operator == "In" && !e.?values.orValue([]).exists(zone, zone in ["0","westeurope-1","westeurope-2","westeurope-3"])) ? (true) :
+        (variables.keys[e.key] in ["topology.kubernetes.io/zone","topology.disk.csi.azure.com/zone"] && e.operator == "In" &&
+        !e.?values.orValue([]).exists(zone, zone in ["0","","westeurope-1","westeurope-2","westeurope-3"])) ? (true) :
         (variables.nodeLabels[p][?variables.keys[e.key]].orValue(["/"]).exists(actual,
         (e.operator in ["In", "NotIn"]) ? ((actual in e.?values.orValue([])) == (e.operator == "In")) :
         (e.operator in ["Gt", "Lt"]) ? (actual.matches("^[0-9]{1,18}$") && e.?values.orValue([]).exists(bound, bound.matches("^[0-9]{1,18}$") &&
@@ -492,11 +506,17 @@ spec:
           : {"":["apps"],"worker":["apps"],"spot":["spot"],"gpu":["gpu"]}
           )[?namespaceObject.?metadata.?labels[?"workload-type"].orValue("")].orValue(["apps"])].map(home,
           [home + variables.listed.allow].map(allowed,
+          [variables.needsUnlisted ||
+          variables.narrowTerms.exists(term, !(object.metadata.namespace in term.?namespaces.orValue([]) || (!has(term.namespaceSelector) ? term.?namespaces.orValue([]).size() == 0 :
+          term.namespaceSelector.?matchLabels.orValue({}).all(key, namespaceObject.?metadata.?labels.orValue({})[?key].orValue("/") == term.namespaceSelector.matchLabels[key]) &&
+          term.namespaceSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
+          ? (namespaceObject.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
+          : (e.key in namespaceObject.?metadata.?labels.orValue({})) == (e.operator == "Exists"))))))].map(needsUnknown,
           [(variables.asksForNothing && home.size() == 1) ? (variables.poolsOf[home[0]]) :
           (!variables.named.all(p, variables.labelOf[p] in allowed)) ? ([]) :
           (variables.pinned) ? (variables.reach) :
           (variables.gpus.size() > 0) ? (variables.reach.filter(p, variables.hasGpu[p] && variables.labelOf[p] in allowed)) :
-          (variables.needsUnknown) ? (variables.reach.filter(p, variables.labelOf[p] in allowed)) :
+          (needsUnknown) ? (variables.reach.filter(p, variables.labelOf[p] in allowed)) :
           ([variables.reach.filter(p, variables.labelOf[p] in home || p in variables.named)].map(usual,
           usual.size() > 0 ? usual : [variables.reach.filter(p, variables.labelOf[p] in allowed)].map(others,
           others.filter(p, variables.labelOf[p] == variables.labelOf[others[0]]))[0])[0])].map(targets,
@@ -504,7 +524,7 @@ spec:
           [(targets.size() == 1 ? variables.taintsOf[targets[0]] :
           variables.taints.filter(taint, targets.exists(p, taint in variables.taintsOf[p]))
           ).filter(taint, !(taint in variables.tolerated))].map(missing,
-          [labels.size() > 1 && home.size() > (variables.needsUnknown ? 0 : 1) && home[0] in labels].map(prefers,
+          [labels.size() > 1 && home.size() > (needsUnknown ? 0 : 1) && home[0] in labels].map(prefers,
           labels.size() + missing.size() == 0 ? [] :
           (labels.size() == 0 ? [] : labels.size() == 1 ? [has(object.spec.nodeSelector)
           ? JSONPatch{op: "add", path: "/spec/nodeSelector/ameide.io~1pool", value: labels[0]}
@@ -524,7 +544,7 @@ spec:
           ["affinity:ameide.io/pool"] + (prefers ? ["preference:ameide.io/pool"] : [])) +
           missing.map(taint, "toleration:" + taint)).join(" ")].map(text, has(object.metadata.annotations)
           ? JSONPatch{op: "add", path: "/metadata/annotations/aks-platform~1placement", value: text}
-          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/placement": text}}))[0])[0])[0])[0])[0])[0]
+          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/placement": text}}))[0])[0])[0])[0])[0])[0])[0]
   reinvocationPolicy: Never
 ---
 apiVersion: admissionregistration.k8s.io/v1
