@@ -2,8 +2,8 @@ import { unique } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
 import type { Node, Pod } from "../../model/kubernetes/objects.ts";
 import { isFinished, isMovable, isTerminating, unschedulableReason } from "../../model/kubernetes/pods.ts";
-import { covers, exceptionsTo } from "../../model/stack/exceptions.ts";
-import { exemptNamespaces, OWN_NAMESPACES } from "../../model/stack/exemptions.ts";
+import { covers, exceptionsTo, isLifted } from "../../model/stack/exceptions.ts";
+import { exemptNamespaces, OWN_NAMESPACES, systemNamespaces } from "../../model/stack/exemptions.ts";
 import { allowedPools, entryFor, poolsByWorkloadType } from "../../model/stack/namespaces.ts";
 import { platformLabel, type Stack } from "../../model/stack/stack.ts";
 import type { ClusterView } from "../cluster-view.ts";
@@ -17,17 +17,24 @@ function poolsOpenTo({ snapshot }: ClusterView, stack: Stack, namespace: string)
   return unknownChoice ? unique([...allowed, ...poolsByWorkloadType(stack).values()]) : allowed;
 }
 
+type TrespassCheck = (pod: Pod, node: Node) => string | undefined;
+
+function systemNodeCheck(view: ClusterView): TrespassCheck {
+  const welcome = systemNamespaces();
+  return ({ metadata: { namespace = "default" } }, node) =>
+    view.isSystem(node) && !welcome.includes(namespace)
+      ? "only kube-system, AKS's add-ons and DaemonSets belong there"
+      : undefined;
+}
+
 /** Says why a pod's namespace may not use a node's pool, if it may not. */
-export function trespassCheck(view: ClusterView): (pod: Pod, node: Node) => string | undefined {
+export function trespassCheck(view: ClusterView): TrespassCheck {
   const { stack } = view;
+  if (!stack) return systemNodeCheck(view);
   const known = new Map<string, string[]>();
-  const mayRunAnywhere = stack ? exemptNamespaces(stack).filter((name) => !OWN_NAMESPACES.includes(name)) : [];
-  const exceptions = stack ? exceptionsTo(stack, "placement") : [];
+  const mayRunAnywhere = exemptNamespaces(stack).filter((name) => !OWN_NAMESPACES.includes(name));
+  const exceptions = exceptionsTo(stack, "placement");
   return ({ metadata: { namespace = "default", labels = {} } }, node) => {
-    if (!stack)
-      return view.isSystem(node) && namespace !== "kube-system"
-        ? "only kube-system and DaemonSets belong there"
-        : undefined;
     if (mayRunAnywhere.includes(namespace) || exceptions.some((exception) => covers(exception, namespace, labels)))
       return undefined;
     const allowed = known.get(namespace) ?? poolsOpenTo(view, stack, namespace);
@@ -49,7 +56,7 @@ export function podFindings(view: ClusterView): Finding[] {
   const misplaced = (pod: Pod, node: Node): Finding[] => {
     const asked = view.asksForPoolOf(pod, node);
     const why = asked ? trespass(pod, node) : "it asked for another pool";
-    if (!why) return [];
+    if (!why || (asked && view.stack && isLifted(view.stack, "placement", pod.metadata))) return [];
     const fix = "Give it the right pool and restart it";
     return [
       finding(

@@ -5,6 +5,7 @@ import type { Node, Pod } from "../../model/kubernetes/objects.ts";
 import { isMovable, isReady, isTerminating, podsByWorkload, workloadOf } from "../../model/kubernetes/pods.ts";
 import { asksFor } from "../../model/kubernetes/selectors.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import { isLifted } from "../../model/stack/exceptions.ts";
 import { systemNamespaces } from "../../model/stack/exemptions.ts";
 import { entryFor } from "../../model/stack/namespaces.ts";
 import { platformLabel } from "../../model/stack/stack.ts";
@@ -37,6 +38,7 @@ function zoneSamples(view: ClusterView): Map<string, Node[]> {
 function zoneSkew(view: ClusterView, first: Pod, nodes: Node[], samples: Map<string, Node[]>): Finding[] {
   const workload = workloadOf(first);
   if (workload.kind !== "Deployment" || first.metadata.labels?.[SPREAD_LABEL.exclude] === "true") return [];
+  if (view.stack && isLifted(view.stack, "spread", first.metadata)) return [];
   const open = unique(nodes.map((node) => view.labelOf(node)))
     .flatMap((pool) => samples.get(pool) ?? [])
     .filter((node) => asksFor(first.spec, node.metadata.labels, (key) => key === LABEL.zone));

@@ -82,6 +82,40 @@ describe("report", () => {
     assert.match(result.notChecked.join(), /no stack file/);
   });
 
+  it("leaves AKS's add-ons on system nodes, with a stack file or without", () => {
+    const pods = ["gatekeeper-system", "app-routing-system", "aks-istio-system", "flux-system", "shop"].map((name) =>
+      on(SYSTEM, `in-${name}`, { namespace: name }),
+    );
+    for (const stack of [STACK, undefined])
+      assert.deepEqual(namesWithRule(report(viewOf([SYSTEM, pods], stack)), "misplaced"), ["in-shop"]);
+  });
+
+  const [TRESPASSERS, SKEWED] = [["asked-for-none", "trespasser"], ["lopsided"]];
+  const lifting = (rule) => ({
+    exceptions: [{ namespace: "shop", rules: [rule], reason: "why", expires: "2999-01-01" }],
+  });
+  for (const [where, settings, expected] of [
+    ["the mode is off", { policy: { mode: "off" } }, []],
+    ["the namespace's mode is off", { namespaces: { "sh*": { mode: "off" } } }, []],
+    ["the mode is audit", { policy: { mode: "audit" } }, [...TRESPASSERS, ...SKEWED]],
+    [
+      "only the namespace is enforced",
+      { policy: { mode: "off" }, namespaces: { shop: { mode: "enforce" } } },
+      [...TRESPASSERS, ...SKEWED],
+    ],
+    ["an exception lifts placement", { policy: lifting("placement") }, SKEWED],
+    ["an exception lifts spread", { policy: lifting("spread") }, TRESPASSERS],
+  ])
+    it(`reports only the rules in force where ${where}`, () => {
+      const { findings } = report(viewOf(CLUSTER, stackOf(MINIMAL, settings)));
+      assert.deepEqual(
+        findings
+          .filter(({ rule, namespace }) => namespace === "shop" && ["misplaced", "zone-skew"].includes(rule))
+          .map(({ name }) => name),
+        ["asked-for-another", ...expected],
+      );
+    });
+
   it("adds up each pool, leaving finished pods out", () => {
     const { pools } = report(viewOf(CLUSTER)).data;
     assert.deepEqual(
