@@ -46,7 +46,7 @@ export const NAMESPACES = [
 export function scheduling({ metadata, spec }) {
   const unmerged = ({ matchLabelKeys, labelSelector, ...rest }) => ({
     ...rest,
-    labelSelector: matchLabelKeys ? labelSelector?.matchLabels : labelSelector,
+    labelSelector: matchLabelKeys || rest.mismatchLabelKeys ? labelSelector?.matchLabels : labelSelector,
   });
   const fields = {
     notes: [metadata.annotations?.["aks-platform/placement"], metadata.annotations?.["aks-platform/spread"]],
@@ -55,5 +55,5 @@ export function scheduling({ metadata, spec }) {
     tolerations: (spec.tolerations ?? []).filter(({ key }) => !/^(nvidia|example)\.com\//.test(key)),
     constraints: (spec.topologySpreadConstraints ?? []).map(unmerged),
   };
-  return JSON.parse(JSON.stringify(fields));
+  return JSON.parse(JSON.stringify(fields), (_, value) => (value?.mismatchLabelKeys ? unmerged(value) : value));
 }
