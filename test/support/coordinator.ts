@@ -2,6 +2,8 @@ import { execa } from "execa";
 import { connectWithToken } from "../../kube/connect.ts";
 import { KIND, ref } from "../../kube/paths.ts";
 import { waitFor } from "../../kube/wait.ts";
+import { isReady } from "../../model/kubernetes/pods.ts";
+import { COORDINATOR_PODS } from "../../sandbox/coordinator-pod.ts";
 import { deployment, node } from "./objects.ts";
 import { allow } from "./plane.ts";
 import { addNamespace, readyPods } from "./sandbox.ts";
@@ -25,7 +27,9 @@ export const attempt = (pending) =>
   );
 
 export const fromCoordinator = ({ record }, path) =>
-  fetch(`http://127.0.0.1:${record.coordinator.metrics}${path}`).catch(() => undefined);
+  fetch(`http://127.0.0.1:${record.coordinator.metrics}${path}`, { signal: AbortSignal.timeout(10_000) }).catch(
+    () => undefined,
+  );
 
 export async function metric(sandbox, series) {
   const line = (await (await fromCoordinator(sandbox, "/metrics")).text())
@@ -44,10 +48,14 @@ async function coordinatorEvidence({ dir, env }) {
 
 export async function scaleCoordinator(sandbox, replicas) {
   await sandbox.client.patch(COORDINATOR, { spec: { replicas } });
-  await waitFor(
-    `${replicas} coordinators`,
-    async () => Boolean((await fromCoordinator(sandbox, "/readyz"))?.ok) === replicas > 0,
-  ).catch(async (error) => {
+  // A probe can fail while the process lives. Once it has gone, the sandbox holds its port and answers 503.
+  const isScaled = async () => {
+    const pods = await sandbox.client.list(KIND.pod, COORDINATOR_PODS);
+    if (pods.length !== replicas || !pods.every(isReady)) return false;
+    const probe = await fromCoordinator(sandbox, "/readyz");
+    return replicas > 0 ? probe?.ok : probe?.status === 503;
+  };
+  await waitFor(`${replicas} coordinators`, isScaled).catch(async (error) => {
     throw new Error(`${error.message}\n${await coordinatorEvidence(sandbox)}`);
   });
 }

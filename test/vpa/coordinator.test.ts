@@ -176,9 +176,7 @@ describe("the coordinator's bundle, running against a sandbox", () => {
   describe("the requirement's emergency command", () => {
     const BREAKER = /^403 .*vpa-circuit-breaker.*circuit breaker is open/;
     const seesBreaker = (open) =>
-      waitFor(`the breaker policy to see ${open}`, async () => BREAKER.test(await dryEvict(updater, spare)) === open, {
-        timeoutMs: 10_000,
-      });
+      waitFor(`the breaker policy to see ${open}`, async () => BREAKER.test(await dryEvict(updater, spare)) === open);
 
     it("stops VPA, and only VPA, with the coordinator down", async () => {
       await scaleCoordinator(sandbox, 0);
@@ -198,7 +196,7 @@ describe("the coordinator's bundle, running against a sandbox", () => {
       await seesBreaker(false);
       await up(sandbox, "--refresh");
       await waitForAdmission(client);
-      assert.match(await dryEvict(updater, spare), BREAKER);
+      await seesBreaker(true);
       await scaleCoordinator(sandbox, 1);
       await closeBreaker();
       await stopCommand();
@@ -210,8 +208,10 @@ describe("the coordinator's bundle, running against a sandbox", () => {
       await seesBreaker(false);
       const kubectl = (...args) => execa("kubectl", [...args, spare.spec.nodeName], { env: sandbox.env });
       await kubectl("drain", "--ignore-daemonsets", "--pod-selector=app=app-0");
+      // Until the replacement is bound, an uncordoned node could take it back.
+      const [replacement] = await readyPods(client, "spare", 1);
       await kubectl("uncordon");
-      assert.notEqual((await readyPods(client, "spare", 1))[0].spec.nodeName, spare.spec.nodeName);
+      assert.notEqual(replacement.spec.nodeName, spare.spec.nodeName);
       await client.create(SWITCHES);
     });
   });
