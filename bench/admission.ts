@@ -64,7 +64,7 @@ export async function benchAdmission(): Promise<Figure[]> {
     await interleaved(200, creates);
     const [none, few, many] = await interleaved(1000, creates);
     return [
-      timeRatio("Pod create, all policies over none", 2.5, few, none),
+      timeRatio("Pod create, all policies over none", 1.8, few, none),
       timeRatio("Pod create, 500 namespaces over 5", 1.2, many, few),
     ];
   } finally {

@@ -37,6 +37,11 @@ export function anyOf(conditions: readonly Cel[]): Cel {
   return conditions.length === 0 ? "false" : `(${conditions.join(" || ")})`;
 }
 
+export function allOf(conditions: readonly Cel[]): Cel {
+  const real = conditions.filter((condition) => condition !== "true");
+  return real.map((condition) => `(${condition})`).join(" &&\n") || "true";
+}
+
 /** A tagged template for a CEL string: its text is quoted, and what it interpolates are string expressions. */
 export function sentence(parts: TemplateStringsArray, ...expressions: Cel[]): Cel {
   const pieces = parts.flatMap((part, index) => [

@@ -1,7 +1,7 @@
 import type { Manifest, Metadata } from "../model/kubernetes/objects.ts";
 import { hasNativeMutation, hasNativeValidation } from "../model/version.ts";
 import { LABEL, PROJECT } from "../model/well-known.ts";
-import { type Cel, literal, tidy } from "./cel.ts";
+import { allOf, type Cel, literal, tidy } from "./cel.ts";
 import type { Generation, Mutation, Policy, Validation } from "./policy.ts";
 
 const NATIVE = "admissionregistration.k8s.io/v1";
@@ -46,6 +46,11 @@ function mutations({ patch }: Mutation): object {
   return { mutations: [mutation], reinvocationPolicy: "Never" };
 }
 
+function withConditionsInPatch({ conditions = {}, variables, patch, ...policy }: Mutation): Mutation {
+  const applies = allOf(Object.values(conditions));
+  return { ...policy, variables: { applies, ...variables }, patch: `!variables.applies ? [] :\n${patch}` };
+}
+
 function validations({ checks }: Validation): object {
   const entries = checks.map(({ holds, message }) => ({
     expression: tidy(holds),
@@ -69,8 +74,10 @@ export function nativeForm(policy: Policy): Manifest[] {
       spec: { policyName: policy.name, ...binding },
     },
   ];
-  if (policy.type === "mutation")
-    return pair("MutatingAdmissionPolicy", { ...commonSpec(policy), ...mutations(policy) });
+  if (policy.type === "mutation") {
+    const mutation = policy.usuallyApplies ? withConditionsInPatch(policy) : policy;
+    return pair("MutatingAdmissionPolicy", { ...commonSpec(mutation), ...mutations(mutation) });
+  }
   const { switches, shortcut } = policy;
   // Kyverno gets no shortcut, so that its reports and counters still show the pods that pass.
   const conditions = { ...policy.conditions, ...(shortcut && { "needs-checking": `!(${shortcut})` }) };

@@ -28,6 +28,11 @@ export interface Mutation extends PolicyBase {
   type: "mutation";
   /** A list of JSONPatch values. */
   patch: Cel;
+  /**
+   * Nearly every request meets the conditions. The API server evaluates them twice for an object that is changed, so
+   * its form tests them in the patch.
+   */
+  usuallyApplies?: boolean;
 }
 
 export interface Check {

@@ -76,7 +76,7 @@ function patch(stack: Stack): Cel {
   const steps = {
     home: home(stack),
     allowed: "home + variables.listed.allow",
-    needsUnknown: NEEDS_UNKNOWN,
+    needsUnknown: `!variables.asksForNothing && (${NEEDS_UNKNOWN})`,
     targets: targets("home", "allowed", "needsUnknown"),
     labels: `variables.pinned ? [] : ${labelsOf(stack, "targets")}`,
     missing: missingTaints("targets"),
@@ -107,6 +107,7 @@ export function placement(stack: Stack): Mutation {
       "not-excepted": notExcepted(stack, "placement", PODS),
       "left-to-the-scheduler": `object.spec.?nodeName.orValue("") == "" && !${PODS.ownedBy("DaemonSet")}`,
     },
+    usuallyApplies: stack.policy.mode === "enforce",
     variables: {
       ...choiceVariables(stack, PODS),
       ...taintVariables(stack),

@@ -4,7 +4,7 @@ import { NAMESPACE_LABEL } from "../../model/stack/namespaces.ts";
 import { ZONE_KEYS } from "../../model/stack/pool-keys.ts";
 import { napPools, type Stack } from "../../model/stack/stack.ts";
 import { LABEL, SPREAD_LABEL } from "../../model/well-known.ts";
-import { add, addIf, type Cel, given, labelOf, literal, mixed, table } from "../cel.ts";
+import { add, type Cel, given, labelOf, literal, mixed, table } from "../cel.ts";
 import { home } from "../namespace-pools.ts";
 import { byNamespace } from "../namespace-table.ts";
 import type { Mutation } from "../policy.ts";
@@ -89,13 +89,14 @@ function selectorFor(constraint: Cel): Cel {
 
 function patch(stack: Stack): Cel {
   const patches = [
-    addIf("!has(object.spec.topologySpreadConstraints)", CONSTRAINTS, "[]"),
     `variables.bare.map(i, ${add(`${literal(`${CONSTRAINTS}/`)} + string(i) + "/labelSelector"`, selectorFor("variables.own[i]"))})`,
-    `missing.map(key, ${add(literal(`${CONSTRAINTS}/-`), constraintOn(stack, "key"))})`,
+    `(has(object.spec.topologySpreadConstraints)
+      ? added.map(constraint, ${add(literal(`${CONSTRAINTS}/-`), "constraint")})
+      : [${add(literal(CONSTRAINTS), "added")}])`,
     note(NOTE.spread, 'variables.bare.map(i, "filled:" + string(i)) + missing.map(key, "constraint:" + key)'),
   ];
   return given(
-    { missing: keysToAdd(stack) },
+    { missing: keysToAdd(stack), added: `missing.map(key, ${constraintOn(stack, "key")})` },
     `variables.shared.size() == 0 || missing.size() + variables.bare.size() == 0 ? [] :\n${patches.join(" +\n")}`,
   );
 }
@@ -112,6 +113,7 @@ export function spread(stack: Stack): Mutation {
       "not-excepted": notExcepted(stack, "spread", PODS),
       "not-exempt": spreadApplies(PODS),
     },
+    usuallyApplies: stack.policy.mode === "enforce",
     variables: {
       zones: byNamespace(stack, (entry) =>
         entry?.strictZones === undefined ? "" : entry.strictZones ? "strict" : "soft",

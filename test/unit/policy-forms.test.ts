@@ -68,6 +68,18 @@ describe("the policies' forms", () => {
     }
   });
 
+  it("spare Kyverno a call, and the API server a second evaluation, by where a pod mutation has its conditions", () => {
+    const withConditions = (mode) =>
+      policyManifests(
+        stackPolicies(stackOf(shipped("prod"), { policy: { mode }, namespaces: { a: { mode: "enforce" } } })),
+        "1.36",
+      )
+        .filter(({ metadata, spec }) => metadata.name === "place-pods" && spec.matchConditions)
+        .map(({ kind }) => kind);
+    assert.deepEqual(withConditions("enforce"), ["MutatingPolicy"]);
+    assert.deepEqual(withConditions("audit"), ["MutatingPolicy", "MutatingAdmissionPolicy"]);
+  });
+
   it("warn once for each rule, whichever engines run it", () => {
     const audited = stackPolicies(stackOf(shipped("prod"), { policy: { mode: "audit" } }));
     const rules = audited.filter(({ action }) => action === "warn").map(({ name }) => name);

@@ -230,12 +230,12 @@ spec:
           : {"":["apps"],"worker":["apps"],"spot":["spot"],"gpu":["gpu"]}
           )[?namespaceObject.?metadata.?labels[?"workload-type"].orValue("")].orValue(["apps"])].map(home,
           [home + variables.listed.allow].map(allowed,
-          [variables.needsUnlisted ||
+          [!variables.asksForNothing && (variables.needsUnlisted ||
           variables.narrowTerms.exists(term, !(object.metadata.namespace in term.?namespaces.orValue([]) || (!has(term.namespaceSelector) ? term.?namespaces.orValue([]).size() == 0 :
           term.namespaceSelector.?matchLabels.orValue({}).all(key, namespaceObject.?metadata.?labels.orValue({})[?key].orValue("/") == term.namespaceSelector.matchLabels[key]) &&
           term.namespaceSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
           ? (namespaceObject.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
-          : (e.key in namespaceObject.?metadata.?labels.orValue({})) == (e.operator == "Exists"))))))].map(needsUnknown,
+          : (e.key in namespaceObject.?metadata.?labels.orValue({})) == (e.operator == "Exists")))))))].map(needsUnknown,
           [(variables.asksForNothing && home.size() == 1) ? (variables.poolsOf[home[0]]) :
           (!variables.named.all(p, variables.labelOf[p] in allowed)) ? ([]) :
           (variables.pinned) ? (variables.reach) :
@@ -338,10 +338,9 @@ spec:
         operations:
           - CREATE
         scope: '*'
-  matchConditions:
-    - name: left-to-the-scheduler
-      expression: object.spec.?nodeName.orValue("") == "" && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["DaemonSet"])
   variables:
+    - name: applies
+      expression: (object.spec.?nodeName.orValue("") == "" && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["DaemonSet"]))
     - name: pools
       expression: '["system","platform","apps","spot","gpu","arcrun","workspaces"]'
     - name: labelOf
@@ -500,18 +499,19 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: |-
+          !variables.applies ? [] :
           [variables.listed.home.size() > 0 ? variables.listed.home :
           (variables.listed.fallback.size() > 0 || namespaceObject.?metadata.?labels[?"spot-fallback"].orValue("") == "true"
           ? {"":["apps"],"worker":["apps"],"spot":["spot","apps"],"gpu":["gpu"]}
           : {"":["apps"],"worker":["apps"],"spot":["spot"],"gpu":["gpu"]}
           )[?namespaceObject.?metadata.?labels[?"workload-type"].orValue("")].orValue(["apps"])].map(home,
           [home + variables.listed.allow].map(allowed,
-          [variables.needsUnlisted ||
+          [!variables.asksForNothing && (variables.needsUnlisted ||
           variables.narrowTerms.exists(term, !(object.metadata.namespace in term.?namespaces.orValue([]) || (!has(term.namespaceSelector) ? term.?namespaces.orValue([]).size() == 0 :
           term.namespaceSelector.?matchLabels.orValue({}).all(key, namespaceObject.?metadata.?labels.orValue({})[?key].orValue("/") == term.namespaceSelector.matchLabels[key]) &&
           term.namespaceSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
           ? (namespaceObject.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
-          : (e.key in namespaceObject.?metadata.?labels.orValue({})) == (e.operator == "Exists"))))))].map(needsUnknown,
+          : (e.key in namespaceObject.?metadata.?labels.orValue({})) == (e.operator == "Exists")))))))].map(needsUnknown,
           [(variables.asksForNothing && home.size() == 1) ? (variables.poolsOf[home[0]]) :
           (!variables.named.all(p, variables.labelOf[p] in allowed)) ? ([]) :
           (variables.pinned) ? (variables.reach) :

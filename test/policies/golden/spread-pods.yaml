@@ -152,20 +152,22 @@ spec:
           term.namespaceSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
           ? (namespaceObject.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
           : (e.key in namespaceObject.?metadata.?labels.orValue({})) == (e.operator == "Exists"))))))))].map(missing,
-          variables.shared.size() == 0 || missing.size() + variables.bare.size() == 0 ? [] :
-          (!has(object.spec.topologySpreadConstraints) ? [JSONPatch{op: "add", path: "/spec/topologySpreadConstraints", value: []}] : []) +
-          variables.bare.map(i, JSONPatch{op: "add", path: "/spec/topologySpreadConstraints/" + string(i) + "/labelSelector", value: {"matchLabels": variables.shared.transformMap(key, value,
-          !(key in variables.own[i].?matchLabelKeys.orValue([])), value)}}) +
-          missing.map(key, JSONPatch{op: "add", path: "/spec/topologySpreadConstraints/-", value: {"maxSkew": dyn(1),
+          [missing.map(key, {"maxSkew": dyn(1),
           "topologyKey": dyn(key),
           "whenUnsatisfiable": dyn(key == "topology.kubernetes.io/zone" && (variables.zones == "" ? namespaceObject.?metadata.?labels[?"zone-spread"].orValue("") : variables.zones) == "strict" &&
           !variables.mustStaySoft ? "DoNotSchedule" : "ScheduleAnyway"),
           "labelSelector": dyn({"matchLabels": variables.shared}),
           "nodeAffinityPolicy": dyn("Honor"),
-          "nodeTaintsPolicy": dyn("Honor")}}) +
+          "nodeTaintsPolicy": dyn("Honor")})].map(added,
+          variables.shared.size() == 0 || missing.size() + variables.bare.size() == 0 ? [] :
+          variables.bare.map(i, JSONPatch{op: "add", path: "/spec/topologySpreadConstraints/" + string(i) + "/labelSelector", value: {"matchLabels": variables.shared.transformMap(key, value,
+          !(key in variables.own[i].?matchLabelKeys.orValue([])), value)}}) +
+          (has(object.spec.topologySpreadConstraints)
+          ? added.map(constraint, JSONPatch{op: "add", path: "/spec/topologySpreadConstraints/-", value: constraint})
+          : [JSONPatch{op: "add", path: "/spec/topologySpreadConstraints", value: added}]) +
           [(variables.bare.map(i, "filled:" + string(i)) + missing.map(key, "constraint:" + key)).join(" ")].map(text, has(object.metadata.annotations)
           ? JSONPatch{op: "add", path: "/metadata/annotations/aks-platform~1spread", value: text}
-          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/spread": text}}))[0]
+          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/spread": text}}))[0])[0]
   reinvocationPolicy: Never
   evaluation:
     admission:
@@ -235,15 +237,14 @@ spec:
         operations:
           - CREATE
         scope: '*'
-  matchConditions:
-    - name: not-exempt
+  variables:
+    - name: applies
       expression: |-
-        object.spec.?nodeName.orValue("") == "" &&
+        (object.spec.?nodeName.orValue("") == "" &&
         object.?metadata.?labels[?"exclude-policy"].orValue("") != "true" &&
         !(object.spec.?priorityClassName.orValue("") in ["system-node-critical", "system-cluster-critical"]) &&
         !(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["DaemonSet"])) &&
-        (!(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["StatefulSet"])) || object.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true")
-  variables:
+        (!(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["StatefulSet"])) || object.?metadata.?labels[?"aks-platform/spread"].orValue("") == "true"))
     - name: zones
       expression: '["", "strict"][{"ameide-prod":1}[?object.metadata.namespace].orValue(0)]'
     - name: own
@@ -315,6 +316,7 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: |-
+          !variables.applies ? [] :
           [(!has(object.spec.affinity) ? variables.unspread : variables.unspread.filter(key,
           !variables.ownTerms.exists(term, term.topologyKey in {
           "topology.kubernetes.io/zone": ["topology.kubernetes.io/zone","failure-domain.beta.kubernetes.io/zone","topology.disk.csi.azure.com/zone","kubernetes.io/hostname"],
@@ -325,20 +327,22 @@ spec:
           term.namespaceSelector.?matchExpressions.orValue([]).all(e, (e.operator in ["In", "NotIn"]
           ? (namespaceObject.?metadata.?labels.orValue({})[?e.key].orValue("/") in e.?values.orValue([])) == (e.operator == "In")
           : (e.key in namespaceObject.?metadata.?labels.orValue({})) == (e.operator == "Exists"))))))))].map(missing,
-          variables.shared.size() == 0 || missing.size() + variables.bare.size() == 0 ? [] :
-          (!has(object.spec.topologySpreadConstraints) ? [JSONPatch{op: "add", path: "/spec/topologySpreadConstraints", value: []}] : []) +
-          variables.bare.map(i, JSONPatch{op: "add", path: "/spec/topologySpreadConstraints/" + string(i) + "/labelSelector", value: {"matchLabels": variables.shared.transformMap(key, value,
-          !(key in variables.own[i].?matchLabelKeys.orValue([])), value)}}) +
-          missing.map(key, JSONPatch{op: "add", path: "/spec/topologySpreadConstraints/-", value: {"maxSkew": dyn(1),
+          [missing.map(key, {"maxSkew": dyn(1),
           "topologyKey": dyn(key),
           "whenUnsatisfiable": dyn(key == "topology.kubernetes.io/zone" && (variables.zones == "" ? namespaceObject.?metadata.?labels[?"zone-spread"].orValue("") : variables.zones) == "strict" &&
           !variables.mustStaySoft ? "DoNotSchedule" : "ScheduleAnyway"),
           "labelSelector": dyn({"matchLabels": variables.shared}),
           "nodeAffinityPolicy": dyn("Honor"),
-          "nodeTaintsPolicy": dyn("Honor")}}) +
+          "nodeTaintsPolicy": dyn("Honor")})].map(added,
+          variables.shared.size() == 0 || missing.size() + variables.bare.size() == 0 ? [] :
+          variables.bare.map(i, JSONPatch{op: "add", path: "/spec/topologySpreadConstraints/" + string(i) + "/labelSelector", value: {"matchLabels": variables.shared.transformMap(key, value,
+          !(key in variables.own[i].?matchLabelKeys.orValue([])), value)}}) +
+          (has(object.spec.topologySpreadConstraints)
+          ? added.map(constraint, JSONPatch{op: "add", path: "/spec/topologySpreadConstraints/-", value: constraint})
+          : [JSONPatch{op: "add", path: "/spec/topologySpreadConstraints", value: added}]) +
           [(variables.bare.map(i, "filled:" + string(i)) + missing.map(key, "constraint:" + key)).join(" ")].map(text, has(object.metadata.annotations)
           ? JSONPatch{op: "add", path: "/metadata/annotations/aks-platform~1spread", value: text}
-          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/spread": text}}))[0]
+          : JSONPatch{op: "add", path: "/metadata/annotations", value: {"aks-platform/spread": text}}))[0])[0]
   reinvocationPolicy: Never
 ---
 apiVersion: admissionregistration.k8s.io/v1
