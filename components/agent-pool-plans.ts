@@ -1,4 +1,5 @@
 // Decides, as data, what each agent pool's resource looks like in this run.
+
 import type { AgentPoolArgs } from "@pulumi/azure-native/containerservice/index.js";
 import * as pulumi from "@pulumi/pulumi";
 import { type AgentPoolProperties, agentPoolProperties, type LivePool, TAG } from "../model/azure/agent-pool.ts";

@@ -1,19 +1,20 @@
 import type { PolicyMode, Stack } from "../../model/stack/stack.ts";
 import { SPREAD_LABEL } from "../../model/well-known.ts";
-import { firstOf, literal, selectorMatches, sentence } from "../cel.ts";
+import { type Cel, firstOf, literal, selectorMatches, sentence } from "../cel.ts";
 import type { Validation } from "../policy.ts";
+import { JOB_LABELS } from "./replica-labels.ts";
 import { spreadApplies } from "./spread.ts";
 import { governedNamespaces, inMode, notExcepted, type Subject } from "./subject.ts";
 
 /** Labels that a template lacks and its pods will have. */
-const CONTROLLER_LABELS = [
-  "batch.kubernetes.io/controller-uid",
-  "batch.kubernetes.io/job-name",
-  "controller-revision-hash",
-  "controller-uid",
-  "job-name",
-  "pod-template-hash",
-];
+const CONTROLLER_LABELS = [...JOB_LABELS, "controller-revision-hash", "pod-template-hash"];
+
+/** The constraints that we add pass this, and so does a pod with none. */
+function allTightAndOwn(maxSkew: number): Cel {
+  return `!has(object.spec.topologySpreadConstraints) || has(object.metadata.labels) &&
+    object.spec.topologySpreadConstraints.all(c, c.maxSkew <= ${maxSkew} &&
+      has(c.labelSelector) && c.labelSelector == {"matchLabels": object.metadata.labels})`;
+}
 
 export function spreadConflicts(
   stack: Stack,
@@ -40,6 +41,7 @@ export function spreadConflicts(
       "not-excepted": notExcepted(stack, "spread", subject),
       "not-exempt": spreadApplies(subject),
     },
+    ...(!subject.isTemplate && { shortcut: allTightAndOwn(maxSkew) }),
     variables: {
       labels: `${subject.pod}.?metadata.?labels.orValue({})`,
       own: `${subject.pod}.spec.?topologySpreadConstraints.orValue([]).filter(c, c.?topologyKey.orValue("") in ${keys})`,

@@ -2,7 +2,7 @@
 
 import type { LabelSelector } from "../../model/kubernetes/objects.ts";
 import { type ExceptedRule, exceptionsTo } from "../../model/stack/exceptions.ts";
-import { modeOf } from "../../model/stack/namespaces.ts";
+import { policyModeOf } from "../../model/stack/namespaces.ts";
 import type { PolicyMode, Stack } from "../../model/stack/stack.ts";
 import { BREAK_GLASS_LABEL } from "../../model/well-known.ts";
 import { anyOf, type Cel, literal } from "../cel.ts";
@@ -17,7 +17,7 @@ export interface Subject {
   pod: Cel;
   resources: ResourceRule[];
   conditions: Record<string, Cel>;
-  ownedBy(kind: string): Cel;
+  ownedBy(...kinds: string[]): Cel;
 }
 
 export const PODS: Subject = {
@@ -26,7 +26,7 @@ export const PODS: Subject = {
   // Never UPDATE: the fields are immutable, so a patch or a refusal would block labels and finalizers.
   resources: [resourceRule("v1", ["pods"], "CREATE")],
   conditions: {},
-  ownedBy: (kind) => `object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == ${literal(kind)})`,
+  ownedBy: (...kinds) => `object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ${literal(kinds)})`,
 };
 
 const templateOf = (workload: Cel): Cel => `dyn(${workload}).spec.?jobTemplate.orValue(dyn(${workload})).spec.template`;
@@ -41,7 +41,7 @@ export const TEMPLATES: Subject = {
   conditions: {
     "template-changes": `request.operation != "UPDATE" || ${templateOf("object")} != ${templateOf("oldObject")}`,
   },
-  ownedBy: (kind) => `object.kind == ${literal(kind)}`,
+  ownedBy: (...kinds) => `object.kind in ${literal(kinds)}`,
 };
 
 export function governedNamespaces(stack: Stack): LabelSelector {
@@ -49,11 +49,11 @@ export function governedNamespaces(stack: Stack): LabelSelector {
 }
 
 export function modesInUse(stack: Stack): Set<PolicyMode> {
-  return new Set([undefined, ...Object.values(stack.namespaces)].map((entry) => modeOf(stack, entry)));
+  return new Set([undefined, ...Object.values(stack.namespaces)].map((entry) => policyModeOf(stack, entry)));
 }
 
 export function inMode(stack: Stack, ...modes: PolicyMode[]): Cel {
-  return byNamespace(stack, (entry) => modes.includes(modeOf(stack, entry)));
+  return byNamespace(stack, (entry) => modes.includes(policyModeOf(stack, entry)));
 }
 
 export function notExcepted(stack: Stack, rule: ExceptedRule, { pod }: Subject): Cel {

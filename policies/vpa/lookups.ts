@@ -6,7 +6,7 @@ import { type Cel, literal, sentence } from "../cel.ts";
 import { NAMESPACE } from "../namespace-table.ts";
 import { resourceRule, type Validation } from "../policy.ts";
 import { outsideExemptNamespaces } from "../scope.ts";
-import { changes, containerPoliciesOf, modeOf, RAISES_MODE, RESTORES_MODE, targetOf, VPAS } from "./fields.ts";
+import { changes, containerPoliciesOf, RAISES_MODE, RESTORES_MODE, targetOf, updateModeOf, VPAS } from "./fields.ts";
 import { amountOf, quantityOf } from "./limits.ts";
 
 export const lookUpAll = (apiVersion: string, plural: string): Cel =>
@@ -28,7 +28,7 @@ export function scalesOn(hpa: Cel, resource: Cel): Cel {
 
 function actsOn(vpa: Cel, resource: Cel): Cel {
   const policies = containerPoliciesOf(vpa);
-  return `${modeOf(vpa)} != "Off" && (!${policies}.exists(p, p.?containerName.orValue("") == "*") ||
+  return `${updateModeOf(vpa)} != "Off" && (!${policies}.exists(p, p.?containerName.orValue("") == "*") ||
     ${policies}.exists(p, p.?mode.orValue("") != "Off" && (!has(p.controlledResources) || ${resource} in p.controlledResources)))`;
 }
 
@@ -43,6 +43,7 @@ export function quotaShares({ quotaPercent }: VpaSettings, resource: Resource): 
 
 const CLASH_FIX = "Leave that resource out of the VPA's controlledResources, or scale the HPA on another metric.";
 
+/** The resources on which both act. `among` gets the test for one pair, and runs it over the objects that were looked up. */
 function clashes(vpa: Cel, hpa: Cel, among: (condition: Cel) => Cel): Cel {
   return `${literal(RESOURCES)}.filter(r, ${among(`${targetOf(vpa)} == ${scaledTargetOf(hpa)} && ${actsOn(vpa, "r")} && ${scalesOn(hpa, "r")}`)})`;
 }
