@@ -12,11 +12,12 @@ import type { Pool } from "../model/stack/pool.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { COORDINATOR } from "../model/vpa/control.ts";
 import { PROJECT } from "../model/well-known.ts";
+import { clusterOutline } from "./cluster-outline.ts";
 import { COORDINATOR_PODS } from "./coordinator-pod.ts";
 import { copyStackText, follow } from "./project.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { Aks, grantDeployer } from "./standins/aks.ts";
-import { readAzureState } from "./standins/azure-state.ts";
+import { editAzureState, readAzureState } from "./standins/azure-state.ts";
 
 export type Progress = (step: string) => void;
 
@@ -90,13 +91,17 @@ export async function seedImportedPools({ dir, client }: Sandbox, stack: Stack):
     await new Aks(dir, client).putPool(madeByHand(stack, pool));
 }
 
-/** The program creates no draining pool, so these are put in Azure with the tag by which it imports a pool. */
-async function seedDrainingPools({ dir, client }: Sandbox, stack: Stack): Promise<void> {
-  for (const pool of agentPoolsOf(stack).filter(({ state }) => state === "draining")) {
-    const live = { name: pool.name, tags: { [TAG.inline]: "true" } };
-    await new Aks(dir, client).putPool({ ...agentPoolProperties(stack, pool, live), name: pool.name });
-  }
+/** With the tag by which the program imports a pool that it did not create as a resource of its own. */
+function toBeImported(stack: Stack, pool: Pool): LivePool {
+  const live = { name: pool.name, tags: { [TAG.inline]: "true" } };
+  return { ...agentPoolProperties(stack, pool, live), name: pool.name };
 }
+
+/** The program creates no draining pool, so these are put in Azure for it. */
+const drainingPools = (stack: Stack): LivePool[] =>
+  agentPoolsOf(stack)
+    .filter(({ state }) => state === "draining")
+    .map((pool) => toBeImported(stack, pool));
 
 export async function waitForCoordinator({ dir, client, record }: Sandbox, patience?: Patience): Promise<void> {
   const isSettled = async (): Promise<boolean | undefined> => {
@@ -112,18 +117,18 @@ export async function waitForCoordinator({ dir, client, record }: Sandbox, patie
   });
 }
 
-/** Runs `pulumi up` until nothing is left to do. With `withDraining`, a new cluster gets its draining pools too. */
-export async function deploy(
+async function up(sandbox: Sandbox, progress: Progress, step: string): Promise<void> {
+  progress(`pulumi up: ${step}`);
+  await sandbox.pulumiOrThrow("up", "--yes", "--skip-preview", "--suppress-outputs");
+}
+
+async function upUntilSettled(
   sandbox: Sandbox,
   source: StackSource,
   progress: Progress,
-  { withDraining = false } = {},
+  withDraining: boolean,
 ): Promise<void> {
   const { stack } = source;
-  const up = async (step: string): Promise<void> => {
-    progress(`pulumi up: ${step}`);
-    await sandbox.pulumiOrThrow("up", "--yes", "--skip-preview", "--suppress-outputs");
-  };
   const isNew = !readAzureState(sandbox.dir).cluster;
   if (isNew && stack.cluster.adopted) {
     const pools = agentPoolsOf(stack).map((pool) => madeByHand(stack, pool));
@@ -134,17 +139,41 @@ export async function deploy(
     );
     follow(sandbox.dir);
     copyStackText(sandbox.dir, importingConfig(source));
-    await up("importing the cluster");
+    await up(sandbox, progress, "importing the cluster");
   } else if (isNew) {
     const imports = stack.pools.some((pool) => pool.import);
     follow(sandbox.dir, imports ? undefined : source.path);
     if (imports) copyStackText(sandbox.dir, creatingConfig(source));
-    await up("creating the cluster, its pools and the policies");
-    if (withDraining) await seedDrainingPools(sandbox, stack);
+    await up(sandbox, progress, "creating the cluster, its pools and the policies");
+    for (const pool of withDraining ? drainingPools(stack) : [])
+      await new Aks(sandbox.dir, sandbox.client).putPool(pool);
   }
   await seedImportedPools(sandbox, stack);
   follow(sandbox.dir, source.path);
-  await up(isNew ? "settling" : "updating");
+  await up(sandbox, progress, isNew ? "settling" : "updating");
+}
+
+/** Runs `pulumi up` until nothing is left to do. With `withDraining`, a new cluster gets its draining pools too. */
+export async function deploy(
+  sandbox: Sandbox,
+  source: StackSource,
+  progress: Progress,
+  { withDraining = false } = {},
+): Promise<void> {
+  await upUntilSettled(sandbox, source, progress, withDraining);
   await waitForAdmission(sandbox.client);
-  if (stack.vpa) await waitForCoordinator(sandbox);
+  if (source.stack.vpa) await waitForCoordinator(sandbox);
+}
+
+/** Gives an empty diff-only sandbox the state that `deploy` ends in, draining pools included. */
+export async function deployState(sandbox: Sandbox, source: StackSource, progress: Progress): Promise<void> {
+  const { stack } = source;
+  const first = stack.pools.find(({ role, state }) => role === "system" && state === "active");
+  // What an import stores depends on the run before it, so such a file gets all its runs.
+  if (!first || stack.cluster.adopted || stack.pools.some((pool) => pool.import))
+    return upUntilSettled(sandbox, source, progress, true);
+  const expected = clusterOutline(stack, [toBeImported(stack, first), ...drainingPools(stack)]);
+  editAzureState(sandbox.dir, (state) => Object.assign(state, { expected }));
+  follow(sandbox.dir, source.path);
+  await up(sandbox, progress, "the base file");
 }

@@ -14,6 +14,9 @@ export const FILE = {
   lastCopied: "last-copied.yaml",
 } as const;
 
+/** One that is only for a diff has no control plane, and runs no pod. */
+export type SandboxKind = "cluster" | "diff-only";
+
 export interface SandboxRecord {
   pid: number;
   access: TokenAccess;

@@ -1,14 +1,15 @@
-// Runs the program against Pulumi's mocks, as on a first `pulumi up`. Reads the config on stdin and prints the resources.
+// Runs the program that it is given against Pulumi's mocks, as on a first `pulumi up`.
+// Reads the config on stdin and prints the resources.
 import { writeSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import * as pulumi from "@pulumi/pulumi";
-import { moduleFile } from "../local/package-files.ts";
 import { agentPoolProperties } from "../model/azure/agent-pool.ts";
 import { messageOf } from "../model/errors.ts";
 import { parseStack } from "../model/stack/parse-stack.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { PROJECT } from "../model/well-known.ts";
+import { clusterOutline } from "./cluster-outline.ts";
 
 const LATER = "[known after pulumi up]";
 const resources: { type: string; name: string; inputs: unknown }[] = [];
@@ -21,21 +22,16 @@ process.on("uncaughtException", (error) => {
 
 /** A file that imports something says that its cluster exists, so Azure is taken to have it as the file describes it. */
 function existingCluster(stack: Stack): object | undefined {
-  const { name, adopted, kubernetesVersion, tier, network, apiServer } = stack.cluster;
-  if (!adopted && !stack.pools.some((pool) => pool.import)) return undefined;
-  const provisioningState = "Succeeded";
-  return {
-    name,
-    location: stack.location,
-    kubernetesVersion,
-    provisioningState,
-    sku: { name: "Base", tier },
-    networkProfile: { podCidr: network.podCidr, serviceCidr: network.serviceCidr },
-    apiServerAccessProfile: { enablePrivateCluster: apiServer.private },
-    agentPoolProfiles: stack.pools
-      .filter(({ provisioner }) => provisioner === "agentPool")
-      .map((pool) => ({ ...agentPoolProperties(stack, pool), name: pool.name, tags: pool.tags, provisioningState })),
-  };
+  if (!stack.cluster.adopted && !stack.pools.some((pool) => pool.import)) return undefined;
+  const pools = stack.pools
+    .filter(({ provisioner }) => provisioner === "agentPool")
+    .map((pool) => ({
+      ...agentPoolProperties(stack, pool),
+      name: pool.name,
+      tags: pool.tags,
+      provisioningState: "Succeeded",
+    }));
+  return clusterOutline(stack, pools);
 }
 
 const settings = (await json(process.stdin)) as Record<string, unknown>;
@@ -67,7 +63,7 @@ await pulumi.runtime.setMocks(
   true,
 );
 
-await import(pathToFileURL(moduleFile("index")).href);
+await import(pathToFileURL(process.argv[2] ?? "").href);
 
 // Resources register on their own time, and have all done so once nothing else is left to run.
 process.once("beforeExit", () => {

@@ -23,7 +23,8 @@ import { toolPath } from "../local/tools.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import { withoutStackTrace } from "../model/text.ts";
 import { followedFile, writeProject } from "./project.ts";
-import { FILE, readRecord, type SandboxRecord } from "./record.ts";
+import { FILE, readRecord, type SandboxKind, type SandboxRecord } from "./record.ts";
+import { writePulumiShim } from "./shims.ts";
 
 export interface PulumiRun {
   failed: boolean;
@@ -45,6 +46,21 @@ function isolatedEnvironment(dir: string): NodeJS.ProcessEnv {
     NO_PROXY: noProxy,
     no_proxy: noProxy,
   };
+}
+
+async function runPulumi(dir: string, env: NodeJS.ProcessEnv, args: readonly string[]): Promise<PulumiRun> {
+  const options = { env, extendEnv: false, reject: false, all: true, stdin: "ignore" } as const;
+  const { failed, stdout, all } = await execa(
+    join(dir, "bin/pulumi"),
+    [...args, "--non-interactive", "--color=never"],
+    options,
+  );
+  return { failed, stdout, output: all };
+}
+
+function pulumiFailure(args: readonly string[], { output }: PulumiRun): UserError {
+  const diagnostics = withoutStackTrace(output.slice(Math.max(0, output.indexOf("Diagnostics:"))));
+  return new UserError(`\`pulumi ${args.join(" ")}\` failed in the sandbox:\n${diagnostics}`);
 }
 
 function hasExited(pid: number): boolean {
@@ -122,7 +138,7 @@ export class Sandbox {
   }
 
   /** Starts an empty sandbox, which goes when this process does, unless `keep` is called. */
-  static async start(folder: string, stackName: string): Promise<Sandbox> {
+  static async start(folder: string, stackName: string, kind: SandboxKind = "cluster"): Promise<Sandbox> {
     const dir = resolve(folder);
     if (dir.includes(delimiter))
       throw new UserError(
@@ -133,15 +149,21 @@ export class Sandbox {
     makeFolder(dir);
     writeFileSync(join(dir, ".gitignore"), "*\n");
     writeProject(dir);
+    await writePulumiShim(dir);
     const log = openSync(join(dir, "supervisor.log"), "a");
-    const args = [...nodeArguments("sandbox/supervisor"), dir];
+    const args = [...nodeArguments("sandbox/supervisor"), dir, kind];
     const supervisor = spawn(process.execPath, args, {
       env: isolatedEnvironment(dir),
       stdio: ["ignore", log, log, "ipc"],
       detached: true,
     });
     closeSync(log);
-    const [answer] = await Promise.race([once(supervisor, "message"), once(supervisor, "exit")]);
+    // Making the stack needs no server, so it need not wait for them.
+    const init = ["stack", "init", stackName];
+    const [[answer], made] = await Promise.all([
+      Promise.race([once(supervisor, "message"), once(supervisor, "exit")]),
+      runPulumi(dir, isolatedEnvironment(dir), init),
+    ]);
     const record = readRecord(dir);
     if (!record) {
       const cause = answer?.error ?? `its supervisor stopped. ${lastWords(join(dir, "supervisor.log"))}`;
@@ -150,11 +172,9 @@ export class Sandbox {
     }
     const sandbox = new Sandbox(dir, record);
     sandbox.#supervisor = supervisor;
-    await sandbox.pulumiOrThrow("stack", "init", stackName).catch(async (error: unknown) => {
-      await sandbox.stop();
-      throw error;
-    });
-    return sandbox;
+    if (!made.failed) return sandbox;
+    await sandbox.stop();
+    throw pulumiFailure(init, made);
   }
 
   /** Lets the sandbox outlive this process. */
@@ -179,22 +199,13 @@ export class Sandbox {
     return { ...isolatedEnvironment(this.dir), AKS_PLATFORM_CONFIG: followedFile(this.dir) };
   }
 
-  async pulumi(...args: string[]): Promise<PulumiRun> {
-    const options = { env: this.env, extendEnv: false, reject: false, all: true, stdin: "ignore" } as const;
-    const { failed, stdout, all } = await execa(
-      join(this.dir, "bin/pulumi"),
-      [...args, "--non-interactive", "--color=never"],
-      options,
-    );
-    return { failed, stdout, output: all };
+  pulumi(...args: string[]): Promise<PulumiRun> {
+    return runPulumi(this.dir, this.env, args);
   }
 
   async pulumiOrThrow(...args: string[]): Promise<string> {
-    const { failed, stdout, output } = await this.pulumi(...args);
-    if (failed)
-      throw new UserError(
-        `\`pulumi ${args.join(" ")}\` failed in the sandbox:\n${withoutStackTrace(output.slice(Math.max(0, output.indexOf("Diagnostics:"))))}`,
-      );
-    return stdout;
+    const run = await this.pulumi(...args);
+    if (run.failed) throw pulumiFailure(args, run);
+    return run.stdout;
   }
 }

@@ -2,9 +2,10 @@
 import { randomBytes } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { nodeArguments } from "../local/package-files.ts";
+import { moduleFile, nodeArguments } from "../local/package-files.ts";
 import { toolPath } from "../local/tools.ts";
 import { shellWord } from "../model/text.ts";
+import { compile } from "./compile.ts";
 import { FILE } from "./record.ts";
 
 const command = (...words: string[]): string => words.map(shellWord).join(" ");
@@ -24,7 +25,7 @@ export function writeProviderShim(dir: string, name: string, version: string, po
   );
 }
 
-export async function writeShims(dir: string, deployerToken: string): Promise<void> {
+export async function writePulumiShim(dir: string): Promise<void> {
   const settings = {
     PULUMI_HOME: join(dir, "pulumi"),
     // Relative to the project, since a URL cannot hold every folder name.
@@ -46,6 +47,9 @@ export async function writeShims(dir: string, deployerToken: string): Promise<vo
     `if [ -e ${FILE.followed} ] && ! cmp -s ${FILE.followed} ${FILE.lastCopied}; then ${ownModule("sandbox/follow-main")} ${shellWord(dir)} || exit; fi`,
     `exec ${command(await toolPath("pulumi"))} "$@"`,
   );
+}
+
+export async function writeShims(dir: string, deployerToken: string): Promise<void> {
   await writeScript(join(dir, "bin/kubectl"), `exec ${command(await toolPath("kubectl"))} "$@"`);
   await writeScript(join(dir, "bin/aks-platform"), `exec ${ownModule("cli/main")} "$@"`);
   const credential = {
@@ -58,9 +62,10 @@ export async function writeShims(dir: string, deployerToken: string): Promise<vo
     'case "$*" in *devicecode*) echo "kubelogin would now prompt for a device code" >&2; exit 1;; esac',
     command("echo", JSON.stringify(credential)),
   );
+  const host = await compile(moduleFile("sandbox/standins/language-host"), join(dir, "compiled"));
   // The engine prefers a language host that came with it to this one.
   await writeScript(
     join(dir, "pulumi/plugins/language-nodejs-v3.0.0/pulumi-language-nodejs"),
-    `exec ${ownModule("sandbox/standins/language-host")} "$@"`,
+    `exec ${command(process.execPath, host)} "$@"`,
   );
 }

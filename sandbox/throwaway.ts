@@ -1,13 +1,18 @@
 import { join } from "node:path";
 import { removeScratch, scratchFolder } from "../local/process.ts";
+import type { SandboxKind } from "./record.ts";
 import { Sandbox } from "./sandbox.ts";
 
 /** Runs `work` on an empty sandbox that is gone afterwards. */
-export async function withSandbox<T>(stackName: string, work: (sandbox: Sandbox) => Promise<T>): Promise<T> {
+export async function withSandbox<T>(
+  stackName: string,
+  work: (sandbox: Sandbox) => Promise<T>,
+  kind?: SandboxKind,
+): Promise<T> {
   const folder = scratchFolder();
   const dir = join(folder, "sandbox");
   try {
-    return await work(await Sandbox.start(dir, stackName));
+    return await work(await Sandbox.start(dir, stackName, kind));
   } finally {
     await Sandbox.remove(dir);
     removeScratch(folder);

@@ -10,6 +10,8 @@ import { checkRoleAssignment, demand, principalTypes, sameText } from "./azure-r
 import { editAzureState, logAzureRequest, readAzureState, type StoredCluster, SUBSCRIPTION } from "./azure-state.ts";
 import { type Existing, PartialFailure, type Properties, type StandIn } from "./stand-in.ts";
 
+export type KubernetesApi = Pick<ControlPlane, "access" | "client">;
+
 const CLUSTER_ADMIN_ROLE = "b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b";
 const GRANT_DELAY_MS = 500;
 
@@ -26,12 +28,12 @@ function accessToken(principalType: string | undefined): string {
 }
 
 export class AzureStandIn implements StandIn {
-  readonly #dir: string;
-  readonly #plane: ControlPlane;
+  protected readonly dir: string;
+  readonly #plane: KubernetesApi;
   readonly #aks: Aks;
 
-  constructor(dir: string, plane: ControlPlane) {
-    [this.#dir, this.#plane, this.#aks] = [dir, plane, new Aks(dir, plane.client)];
+  constructor(dir: string, plane: KubernetesApi) {
+    [this.dir, this.#plane, this.#aks] = [dir, plane, new Aks(dir, plane.client)];
   }
 
   replacedBy(type: string): string[] {
@@ -44,7 +46,7 @@ export class AzureStandIn implements StandIn {
 
   /** A resource as Azure returns it. Ids are found whatever their case. */
   #find(id: string): Properties | undefined {
-    const { cluster, pools, others } = readAzureState(this.#dir);
+    const { cluster, pools, others } = readAzureState(this.dir);
     if (cluster && sameText(id, idOfCluster(cluster))) {
       const { resourceGroupName, resourceName, ...properties } = cluster;
       return { ...properties, id: idOfCluster(cluster), name: resourceName, agentPoolProfiles: pools };
@@ -60,10 +62,10 @@ export class AzureStandIn implements StandIn {
   }
 
   #putOther(kind: string, id: string, inputs: Properties): void {
-    if (kind === "RoleAssignment") checkRoleAssignment(id, inputs, readAzureState(this.#dir));
+    if (kind === "RoleAssignment") checkRoleAssignment(id, inputs, readAzureState(this.dir));
     const name = kind === "ResourceGroup" ? inputs.resourceGroupName : id.split("/").at(-1);
     const filledIn = { name, ...(kind === "UserAssignedIdentity" && { principalId: name }) };
-    editAzureState(this.#dir, ({ others }) => Object.assign(others, { [id]: { ...inputs, ...filledIn } }));
+    editAzureState(this.dir, ({ others }) => Object.assign(others, { [id]: { ...inputs, ...filledIn } }));
     if (String(inputs.roleDefinitionId).endsWith(CLUSTER_ADMIN_ROLE)) {
       setTimeout(() => grantDeployer(this.#plane.client).catch(console.error), GRANT_DELAY_MS);
     }
@@ -72,9 +74,9 @@ export class AzureStandIn implements StandIn {
   async put(type: string, inputs: Properties, existingId?: string): Promise<{ id: string; outputs: Properties }> {
     const kind = kindOf(type);
     const id = existingId ?? this.#idFor(kind, inputs);
-    const taken = this.#find(id) ?? (kind === "ManagedCluster" && readAzureState(this.#dir).cluster);
+    const taken = this.#find(id) ?? (kind === "ManagedCluster" && readAzureState(this.dir).cluster);
     if (!existingId && taken) throw new Error(`cannot create already existing resource '${id}'`);
-    logAzureRequest(this.#dir, { method: "PUT", kind, id, inputs });
+    logAzureRequest(this.dir, { method: "PUT", kind, id, inputs });
     if (kind === "ManagedCluster") await this.#aks.putCluster(inputs as StoredCluster);
     else if (kind === "AgentPool") {
       const { agentPoolName, resourceGroupName, resourceName, ...properties } = inputs;
@@ -104,18 +106,18 @@ export class AzureStandIn implements StandIn {
 
   async delete({ type, id }: Existing): Promise<void> {
     const kind = kindOf(type);
-    logAzureRequest(this.#dir, { method: "DELETE", kind, id });
-    const { cluster, others } = readAzureState(this.#dir);
+    logAzureRequest(this.dir, { method: "DELETE", kind, id });
+    const { cluster, others } = readAzureState(this.dir);
     const holdsCluster = kind === "ResourceGroup" && sameText(others[id]?.name, cluster?.resourceGroupName);
     if (kind === "ManagedCluster" || holdsCluster) await this.#aks.deleteCluster();
     if (kind === "AgentPool") await this.#aks.deletePool(id.split("/").at(-1) ?? "");
-    editAzureState(this.#dir, (state) => delete state.others[id]);
+    editAzureState(this.dir, (state) => delete state.others[id]);
   }
 
   async invoke(token: string, args: Properties): Promise<Properties> {
     if (kindOf(token) === "getClientConfig") return { subscriptionId: SUBSCRIPTION, objectId: DEPLOYER_ID };
     if (kindOf(token) === "getClientToken")
-      return { token: accessToken(principalTypes(readAzureState(this.#dir))[DEPLOYER_ID]) };
+      return { token: accessToken(principalTypes(readAzureState(this.dir))[DEPLOYER_ID]) };
     const cluster = this.#find(idOfCluster(args));
     demand(cluster, "ResourceNotFound", `The resource ${args.resourceName} was not found`, 404);
     if (kindOf(token) === "getManagedCluster") return cluster;

@@ -7,12 +7,14 @@ import services from "@pulumi/pulumi/proto/language_grpc_pb.js";
 import proto from "@pulumi/pulumi/proto/language_pb.js";
 import plugin from "@pulumi/pulumi/proto/plugin_pb.js";
 import { serve } from "./grpc.ts";
+import { quickStart } from "./quick-start.ts";
 
 /** The loader's exit code once it has reported the error itself. */
 const ALREADY_REPORTED = 32;
 
 async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unknown>): Promise<proto.RunResponse> {
   const { nodeargs = "", typescript = true } = request.getInfo()?.getOptions()?.toJavaScript() ?? {};
+  const start = await quickStart(String(nodeargs), request.getPwd(), request.getInfo()?.getEntryPoint() ?? ".");
   const flags = {
     monitor: request.getMonitorAddress(),
     engine: process.argv.at(-1),
@@ -23,10 +25,10 @@ async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unk
     "dry-run": request.getDryrun(),
   };
   const args = [
-    ...String(nodeargs).split(" ").filter(Boolean),
+    ...start.nodeFlags,
     createRequire(import.meta.url).resolve("@pulumi/pulumi/cmd/run"),
     ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
-    request.getInfo()?.getEntryPoint() ?? ".",
+    start.entryPoint,
   ];
   const env = {
     ...process.env,
