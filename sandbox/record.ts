@@ -14,7 +14,7 @@ export const FILE = {
   lastCopied: "last-copied.yaml",
 } as const;
 
-/** One that is only for a diff has no control plane, and runs no pod. */
+/** One that is only for a diff has the API server, but no scheduler, controllers or kubelet. */
 export type SandboxKind = "cluster" | "diff-only";
 
 export interface SandboxRecord {

@@ -2,7 +2,6 @@
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { connectWithToken } from "../kube/connect.ts";
 import { ControlPlane } from "../local/control-plane.ts";
 import { reservePort } from "../local/ports.ts";
 import { messageOf } from "../model/errors.ts";
@@ -10,9 +9,9 @@ import { runCoordinatorPod } from "./coordinator-pod.ts";
 import { runKubelet } from "./kubelet.ts";
 import { FILE, type SandboxRecord } from "./record.ts";
 import { writeProviderShim, writeShims } from "./shims.ts";
-import type { AzureStandIn, KubernetesApi } from "./standins/azure.ts";
 
 const [, , dir = "", kind] = process.argv;
+const runsPods = kind !== "diff-only";
 const stopping = new AbortController();
 const stoppers: (() => Promise<void>)[] = [];
 let staying = false;
@@ -25,14 +24,10 @@ async function stop(): Promise<void> {
   process.exit();
 }
 
-async function serveStandIns(Azure: typeof AzureStandIn, api: KubernetesApi, webhookPort: number): Promise<void> {
-  const [{ serveProvider }, { KubernetesStandIn }, { random, tls }] = await Promise.all([
-    import("./standins/provider-server.ts"),
-    import("./standins/kubernetes.ts"),
-    import("./standins/small.ts"),
-  ]);
+async function serveStandIns(plane: ControlPlane, webhookPort: number): Promise<void> {
+  const [{ serveProvider }, { AzureStandIn }, { AzureAhead }, { KubernetesStandIn }, { random, tls }] = await standIns;
   const providers = {
-    "azure-native": new Azure(dir, api),
+    "azure-native": new (runsPods ? AzureStandIn : AzureAhead)(dir, plane),
     kubernetes: new KubernetesStandIn(dir, webhookPort),
     random,
     tls,
@@ -43,49 +38,19 @@ async function serveStandIns(Azure: typeof AzureStandIn, api: KubernetesApi, web
   }
 }
 
-type Started = Omit<SandboxRecord, "pid">;
-
-async function startCluster(): Promise<Started> {
-  // The stand-ins take a second to load, which the API server needs for itself anyway.
-  const loading = Promise.all([
-    import("./standins/azure.ts"),
-    import("./standins/provider-server.ts"),
-    import("./standins/small.ts"),
-  ]);
-  const plane = await ControlPlane.start(join(dir, "control-plane"));
+async function start(): Promise<void> {
+  const plane = await starting;
   stoppers.push(() => plane.stop());
   const ports = { webhook: await reservePort(), metrics: await reservePort() };
   const coordinator = { webhook: ports.webhook.number, metrics: ports.metrics.number };
-  await Promise.all([
-    plane.startScheduler(),
-    plane.startControllers(),
-    loading.then(([azure]) => serveStandIns(azure.AzureStandIn, plane, coordinator.webhook)),
-    writeShims(dir, plane.tokens.deployer),
-  ]);
-  runKubelet(plane.client, stopping.signal);
-  stoppers.unshift(runCoordinatorPod(plane, ports, stopping.signal));
+  await Promise.all([serveStandIns(plane, coordinator.webhook), writeShims(dir, plane.tokens.deployer)]);
+  if (runsPods) {
+    await Promise.all([plane.startScheduler(), plane.startControllers()]);
+    runKubelet(plane.client, stopping.signal);
+    stoppers.unshift(runCoordinatorPod(plane, ports, stopping.signal));
+  }
   await plane.writeKubeconfig(join(dir, FILE.kubeconfig));
-  return { access: plane.access, coordinator };
-}
-
-async function startDiffOnly(): Promise<Started> {
-  const [{ serveObjectStore }, { AzureAhead }] = await Promise.all([
-    import("./standins/object-store.ts"),
-    import("./standins/azure-ahead.ts"),
-  ]);
-  const access = await serveObjectStore();
-  await Promise.all([
-    serveStandIns(AzureAhead, { access, client: connectWithToken(access) }, 0),
-    writeShims(dir, access.token),
-  ]);
-  return { access, coordinator: { webhook: 0, metrics: 0 } };
-}
-
-async function start(): Promise<void> {
-  const record: SandboxRecord = {
-    pid: process.pid,
-    ...(await (kind === "diff-only" ? startDiffOnly() : startCluster())),
-  };
+  const record: SandboxRecord = { pid: process.pid, access: plane.access, coordinator };
   const file = join(dir, FILE.record);
   writeFileSync(`${file}.new`, JSON.stringify(record), { mode: 0o600 });
   renameSync(`${file}.new`, file);
@@ -99,6 +64,15 @@ process.on("disconnect", () => staying || void stop());
 process.on("SIGTERM", stop);
 if (!process.connected) void stop();
 
+const starting = ControlPlane.start(join(dir, "control-plane"));
+// These take a second to load, which the API server needs for itself anyway.
+const standIns = Promise.all([
+  import("./standins/provider-server.ts"),
+  import("./standins/azure.ts"),
+  import("./standins/azure-ahead.ts"),
+  import("./standins/kubernetes.ts"),
+  import("./standins/small.ts"),
+]);
 await start().then(
   () => process.send?.({}),
   (error: unknown) => process.send?.({ error: messageOf(error) }),

@@ -10,8 +10,6 @@ import { checkRoleAssignment, demand, principalTypes, sameText } from "./azure-r
 import { editAzureState, logAzureRequest, readAzureState, type StoredCluster, SUBSCRIPTION } from "./azure-state.ts";
 import { type Existing, PartialFailure, type Properties, type StandIn } from "./stand-in.ts";
 
-export type KubernetesApi = Pick<ControlPlane, "access" | "client">;
-
 const CLUSTER_ADMIN_ROLE = "b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b";
 const GRANT_DELAY_MS = 500;
 
@@ -29,10 +27,10 @@ function accessToken(principalType: string | undefined): string {
 
 export class AzureStandIn implements StandIn {
   protected readonly dir: string;
-  readonly #plane: KubernetesApi;
+  readonly #plane: ControlPlane;
   readonly #aks: Aks;
 
-  constructor(dir: string, plane: KubernetesApi) {
+  constructor(dir: string, plane: ControlPlane) {
     [this.dir, this.#plane, this.#aks] = [dir, plane, new Aks(dir, plane.client)];
   }
 
