@@ -3,12 +3,14 @@ import { markdownTable } from "markdown-table";
 import { benchAdmission } from "./admission.ts";
 import { benchCoordinator } from "./coordinator.ts";
 import type { Figure } from "./measure.ts";
+import { benchPlan } from "./plan.ts";
 import { benchRehearsal } from "./rehearsal.ts";
 import { benchReport } from "./report.ts";
 
 const PARTS = {
   admission: benchAdmission,
   rehearsal: benchRehearsal,
+  plan: benchPlan,
   report: benchReport,
   coordinator: benchCoordinator,
 };

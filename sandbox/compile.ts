@@ -1,4 +1,4 @@
-// Compiles a module of ours into one file, which starts in a third of the time that it takes to load through tsx.
+// Compiles a module of ours into one file, which starts much sooner than its sources do.
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, extname, join } from "node:path";
@@ -38,10 +38,11 @@ const originalPlaces: Plugin = {
   },
 };
 
-/** Returns the compiled file, in `folder`. Nothing is kept from one call to the next, so it is never stale. */
-export async function compile(entry: string, folder: string): Promise<string> {
+/** Returns the compiled file, in `folder`, which runs the modules in `first` ahead of `entry`. Nothing is cached. */
+export async function compile(entry: string, folder: string, first: string[] = []): Promise<string> {
   const { outputFiles } = await build({
     entryPoints: [entry],
+    inject: first,
     bundle: true,
     platform: "node",
     format: "esm",

@@ -17,6 +17,9 @@ export const FILE = {
 /** One that is only for a diff has the API server, but no scheduler, controllers or kubelet. */
 export type SandboxKind = "cluster" | "diff-only";
 
+/** What its parent tells a supervisor: to outlive it, or that a `pulumi` has started or ended. */
+export type Notice = "stay" | { pulumi: number; running: boolean };
+
 export interface SandboxRecord {
   pid: number;
   access: TokenAccess;

@@ -1,9 +1,9 @@
-// Runs the program that it is given against Pulumi's mocks, as on a first `pulumi up`.
-// Reads the config on stdin and prints the resources.
+// Runs the program against Pulumi's mocks, as on a first `pulumi up`. Reads the config on stdin and prints the resources.
 import { writeSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import * as pulumi from "@pulumi/pulumi";
+import { moduleFile } from "../local/package-files.ts";
 import { agentPoolProperties } from "../model/azure/agent-pool.ts";
 import { messageOf } from "../model/errors.ts";
 import { parseStack } from "../model/stack/parse-stack.ts";
@@ -63,7 +63,7 @@ await pulumi.runtime.setMocks(
   true,
 );
 
-await import(pathToFileURL(process.argv[2] ?? "").href);
+await import(pathToFileURL(moduleFile("index")).href);
 
 // Resources register on their own time, and have all done so once nothing else is left to run.
 process.once("beforeExit", () => {

@@ -23,7 +23,7 @@ import { toolPath } from "../local/tools.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import { withoutStackTrace } from "../model/text.ts";
 import { followedFile, writeProject } from "./project.ts";
-import { FILE, readRecord, type SandboxKind, type SandboxRecord } from "./record.ts";
+import { FILE, type Notice, readRecord, type SandboxKind, type SandboxRecord } from "./record.ts";
 import { writePulumiShim } from "./shims.ts";
 
 export interface PulumiRun {
@@ -48,13 +48,22 @@ function isolatedEnvironment(dir: string): NodeJS.ProcessEnv {
   };
 }
 
-async function runPulumi(dir: string, env: NodeJS.ProcessEnv, args: readonly string[]): Promise<PulumiRun> {
+async function runPulumi(
+  dir: string,
+  env: NodeJS.ProcessEnv,
+  args: readonly string[],
+  supervisor?: ChildProcess,
+): Promise<PulumiRun> {
   const options = { env, extendEnv: false, reject: false, all: true, stdin: "ignore" } as const;
-  const { failed, stdout, all } = await execa(
-    join(dir, "bin/pulumi"),
-    [...args, "--non-interactive", "--color=never"],
-    options,
-  );
+  const run = execa(join(dir, "bin/pulumi"), [...args, "--non-interactive", "--color=never"], options);
+  const tell = (running: boolean): void => {
+    // With a callback, a supervisor that has just gone is no error.
+    if (run.pid && supervisor?.connected)
+      supervisor.send({ pulumi: run.pid, running } satisfies Notice, () => undefined);
+  };
+  tell(true);
+  const { failed, stdout, all } = await run;
+  tell(false);
   return { failed, stdout, output: all };
 }
 
@@ -162,7 +171,7 @@ export class Sandbox {
     const init = ["stack", "init", stackName];
     const [[answer], made] = await Promise.all([
       Promise.race([once(supervisor, "message"), once(supervisor, "exit")]),
-      runPulumi(dir, isolatedEnvironment(dir), init),
+      runPulumi(dir, isolatedEnvironment(dir), init, supervisor),
     ]);
     const record = readRecord(dir);
     if (!record) {
@@ -200,7 +209,7 @@ export class Sandbox {
   }
 
   pulumi(...args: string[]): Promise<PulumiRun> {
-    return runPulumi(this.dir, this.env, args);
+    return runPulumi(this.dir, this.env, args, this.#supervisor);
   }
 
   async pulumiOrThrow(...args: string[]): Promise<string> {

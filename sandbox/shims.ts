@@ -62,10 +62,12 @@ export async function writeShims(dir: string, deployerToken: string): Promise<vo
     'case "$*" in *devicecode*) echo "kubelogin would now prompt for a device code" >&2; exit 1;; esac',
     command("echo", JSON.stringify(credential)),
   );
-  const host = await compile(moduleFile("sandbox/standins/language-host"), join(dir, "compiled"));
+  const compiled = (name: string): Promise<string> =>
+    compile(moduleFile(`sandbox/standins/${name}`), join(dir, "compiled"));
+  const [host, preload] = await Promise.all([compiled("language-host"), compiled("end-after-error")]);
   // The engine prefers a language host that came with it to this one.
   await writeScript(
     join(dir, "pulumi/plugins/language-nodejs-v3.0.0/pulumi-language-nodejs"),
-    `exec ${command(process.execPath, host)} "$@"`,
+    `exec ${command(process.execPath, host, preload)} "$@"`,
   );
 }

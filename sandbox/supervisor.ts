@@ -7,18 +7,31 @@ import { reservePort } from "../local/ports.ts";
 import { messageOf } from "../model/errors.ts";
 import { runCoordinatorPod } from "./coordinator-pod.ts";
 import { runKubelet } from "./kubelet.ts";
-import { FILE, type SandboxRecord } from "./record.ts";
+import { FILE, type Notice, type SandboxRecord } from "./record.ts";
 import { writeProviderShim, writeShims } from "./shims.ts";
 
 const [, , dir = "", kind] = process.argv;
 const runsPods = kind !== "diff-only";
 const stopping = new AbortController();
 const stoppers: (() => Promise<void>)[] = [];
+const runs = new Set<number>();
 let staying = false;
+
+/** A `pulumi` that outlived the sandbox would make its folder again, to write the state. */
+function killRuns(): void {
+  for (const pid of runs) {
+    try {
+      process.kill(pid, "SIGKILL");
+    } catch {
+      // It went with its parent.
+    }
+  }
+}
 
 async function stop(): Promise<void> {
   if (stopping.signal.aborted) return;
   stopping.abort();
+  killRuns();
   for (const stopper of stoppers) await stopper();
   if (!staying) rmSync(dir, { recursive: true, force: true, maxRetries: 10 });
   process.exit();
@@ -57,8 +70,10 @@ async function start(): Promise<void> {
   setInterval(() => existsSync(file) || void stop(), 100);
 }
 
-process.on("message", () => {
-  staying = true;
+process.on("message", (notice: Notice) => {
+  if (notice === "stay") staying = true;
+  else if (notice.running) runs.add(notice.pulumi);
+  else runs.delete(notice.pulumi);
 });
 process.on("disconnect", () => staying || void stop());
 process.on("SIGTERM", stop);

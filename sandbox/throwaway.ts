@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { removeScratch, scratchFolder } from "../local/process.ts";
 import type { SandboxKind } from "./record.ts";
 import { Sandbox } from "./sandbox.ts";
@@ -9,12 +8,12 @@ export async function withSandbox<T>(
   work: (sandbox: Sandbox) => Promise<T>,
   kind?: SandboxKind,
 ): Promise<T> {
-  const folder = scratchFolder();
-  const dir = join(folder, "sandbox");
+  // The supervisor removes this very folder, even if we are killed.
+  const dir = scratchFolder();
   try {
     return await work(await Sandbox.start(dir, stackName, kind));
   } finally {
     await Sandbox.remove(dir);
-    removeScratch(folder);
+    removeScratch(dir);
   }
 }

@@ -1,10 +1,8 @@
-import { execa, type Result } from "execa";
+import { execa } from "execa";
 import { stringify } from "yaml";
-import { moduleFile } from "../../local/package-files.ts";
-import { removeScratch, scratchFolder } from "../../local/process.ts";
+import { nodeArguments } from "../../local/package-files.ts";
 import { sortBy } from "../../model/collections.ts";
-import { messageOf, UserError } from "../../model/errors.ts";
-import { compile } from "../../sandbox/compile.ts";
+import { UserError } from "../../model/errors.ts";
 
 export interface RenderedResource {
   type: string;
@@ -26,21 +24,12 @@ function lastLineOf(stdout: string): Rendered {
   }
 }
 
-async function runOnMocks(config: Record<string, unknown>): Promise<Result<{ reject: false }>> {
-  const folder = scratchFolder();
-  try {
-    const files = await Promise.all(["sandbox/render-main", "index"].map((name) => compile(moduleFile(name), folder)));
-    return await execa(process.execPath, files, { input: JSON.stringify(config), reject: false });
-  } catch (error) {
-    throw new UserError(`The program could not be compiled. ${messageOf(error)}\nRun \`npm ci\`, and try again.`);
-  } finally {
-    removeScratch(folder);
-  }
-}
-
 /** Every resource of a first `pulumi up`, from the real program. It needs neither Pulumi's CLI nor Azure. */
 export async function renderResources(config: Record<string, unknown>): Promise<RenderedResource[]> {
-  const { stdout, stderr, exitCode, signal } = await runOnMocks(config);
+  const { stdout, stderr, exitCode, signal } = await execa(process.execPath, nodeArguments("sandbox/render-main"), {
+    input: JSON.stringify(config),
+    reject: false,
+  });
   const { resources, failure } = lastLineOf(stdout);
   if (resources && exitCode === 0) return sortBy(resources, ({ type, name }) => `${type} ${name}`);
   if (failure) throw new UserError(`The program stopped, so nothing was rendered. ${failure}`);

@@ -1,7 +1,9 @@
 // Stands in for pulumi-language-nodejs where the engine has none: it starts the program with Pulumi's own loader.
+// Its first argument is a module to load ahead of the loader, and the engine adds its own address as the last.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
 import type { ServerUnaryCall, ServiceDefinition } from "@grpc/grpc-js";
 import services from "@pulumi/pulumi/proto/language_grpc_pb.js";
 import proto from "@pulumi/pulumi/proto/language_pb.js";
@@ -25,6 +27,7 @@ async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unk
     "dry-run": request.getDryrun(),
   };
   const args = [
+    `--import=${pathToFileURL(process.argv[2] ?? "")}`,
     ...start.nodeFlags,
     createRequire(import.meta.url).resolve("@pulumi/pulumi/cmd/run"),
     ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
@@ -42,12 +45,12 @@ async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unk
   });
   call.once("cancelled", () => program.kill());
   process.once("exit", () => program.kill());
-  const [code] = await once(program, "exit");
+  const [code, signal] = await once(program, "exit");
   const response = new proto.RunResponse();
   if (code === 0) return response;
   return code === ALREADY_REPORTED
     ? response.setBail(true)
-    : response.setError(`The program exited with code ${code}.`);
+    : response.setError(signal ? `The program was ended by ${signal}.` : `The program exited with code ${code}.`);
 }
 
 // The engine holds our stdin open for as long as it lives.

@@ -1,5 +1,8 @@
-import { join, resolve } from "node:path";
+import { extname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { compile } from "../compile.ts";
+
+const TRIM_SDK = fileURLToPath(new URL(`trim-sdk${extname(import.meta.url)}`, import.meta.url));
 
 interface Start {
   nodeFlags: string[];
@@ -13,7 +16,7 @@ export async function quickStart(nodeargs: string, pwd: string, entryPoint: stri
   const home = process.env.PULUMI_HOME;
   if (!home || !entryPoint.endsWith(loadable) || (loadable === ".js" && nodeargs)) return asDeclared;
   // Pulumi's loader says best what is wrong with a program that does not compile.
-  return compile(resolve(pwd, entryPoint), join(home, "program")).then(
+  return compile(resolve(pwd, entryPoint), join(home, "program"), [TRIM_SDK]).then(
     (compiled) => ({ nodeFlags: [], entryPoint: compiled }),
     () => asDeclared,
   );

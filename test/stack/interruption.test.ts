@@ -7,7 +7,7 @@ import { processesUsing } from "../support/processes.ts";
 
 describe("an interrupted demo", () => {
   for (const signal of ["SIGINT", "SIGKILL"]) {
-    it(`leaves no process after ${signal}`, async () => {
+    it(`leaves no process or folder after ${signal}`, async () => {
       const temporary = scratchFolder();
       const demo = startCli(["demo"], { env: { TMPDIR: temporary }, stdio: "ignore" });
       await waitFor("Pulumi to run", () => processesUsing(temporary).some((line) => line.includes("pulumi up")));
@@ -18,11 +18,10 @@ describe("an interrupted demo", () => {
         () => processesUsing(temporary).length === 0,
         { timeoutMs: 30_000 },
       );
-      if (signal === "SIGINT")
-        assert.deepEqual(
-          readdirSync(temporary).filter((name) => name.startsWith("aks-platform")),
-          [],
-        );
+      assert.deepEqual(
+        readdirSync(temporary).filter((name) => name.startsWith("aks-platform")),
+        [],
+      );
     });
   }
 });
