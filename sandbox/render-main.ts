@@ -9,6 +9,7 @@ import { messageOf } from "../model/errors.ts";
 import { parseStack } from "../model/stack/parse-stack.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { PROJECT } from "../model/well-known.ts";
+import { clusterOutline } from "./cluster-outline.ts";
 
 const LATER = "[known after pulumi up]";
 const resources: { type: string; name: string; inputs: unknown }[] = [];
@@ -21,21 +22,16 @@ process.on("uncaughtException", (error) => {
 
 /** A file that imports something says that its cluster exists, so Azure is taken to have it as the file describes it. */
 function existingCluster(stack: Stack): object | undefined {
-  const { name, adopted, kubernetesVersion, tier, network, apiServer } = stack.cluster;
-  if (!adopted && !stack.pools.some((pool) => pool.import)) return undefined;
-  const provisioningState = "Succeeded";
-  return {
-    name,
-    location: stack.location,
-    kubernetesVersion,
-    provisioningState,
-    sku: { name: "Base", tier },
-    networkProfile: { podCidr: network.podCidr, serviceCidr: network.serviceCidr },
-    apiServerAccessProfile: { enablePrivateCluster: apiServer.private },
-    agentPoolProfiles: stack.pools
-      .filter(({ provisioner }) => provisioner === "agentPool")
-      .map((pool) => ({ ...agentPoolProperties(stack, pool), name: pool.name, tags: pool.tags, provisioningState })),
-  };
+  if (!stack.cluster.adopted && !stack.pools.some((pool) => pool.import)) return undefined;
+  const pools = stack.pools
+    .filter(({ provisioner }) => provisioner === "agentPool")
+    .map((pool) => ({
+      ...agentPoolProperties(stack, pool),
+      name: pool.name,
+      tags: pool.tags,
+      provisioningState: "Succeeded",
+    }));
+  return clusterOutline(stack, pools);
 }
 
 const settings = (await json(process.stdin)) as Record<string, unknown>;

@@ -7,26 +7,40 @@ import { reservePort } from "../local/ports.ts";
 import { messageOf } from "../model/errors.ts";
 import { runCoordinatorPod } from "./coordinator-pod.ts";
 import { runKubelet } from "./kubelet.ts";
-import { FILE, type SandboxRecord } from "./record.ts";
+import { FILE, type Notice, type SandboxRecord } from "./record.ts";
 import { writeProviderShim, writeShims } from "./shims.ts";
 
-const dir = process.argv[2] ?? "";
+const [, , dir = "", kind] = process.argv;
+const runsPods = kind !== "diff-only";
 const stopping = new AbortController();
 const stoppers: (() => Promise<void>)[] = [];
+const runs = new Set<number>();
 let staying = false;
+
+/** A `pulumi` that outlived the sandbox would make its folder again, to write the state. */
+function killRuns(): void {
+  for (const pid of runs) {
+    try {
+      process.kill(pid, "SIGKILL");
+    } catch {
+      // It went with its parent.
+    }
+  }
+}
 
 async function stop(): Promise<void> {
   if (stopping.signal.aborted) return;
   stopping.abort();
+  killRuns();
   for (const stopper of stoppers) await stopper();
   if (!staying) rmSync(dir, { recursive: true, force: true, maxRetries: 10 });
   process.exit();
 }
 
 async function serveStandIns(plane: ControlPlane, webhookPort: number): Promise<void> {
-  const [{ serveProvider }, { AzureStandIn }, { KubernetesStandIn }, { random, tls }] = await standIns;
+  const [{ serveProvider }, { AzureStandIn }, { AzureAhead }, { KubernetesStandIn }, { random, tls }] = await standIns;
   const providers = {
-    "azure-native": new AzureStandIn(dir, plane),
+    "azure-native": new (runsPods ? AzureStandIn : AzureAhead)(dir, plane),
     kubernetes: new KubernetesStandIn(dir, webhookPort),
     random,
     tls,
@@ -42,10 +56,12 @@ async function start(): Promise<void> {
   stoppers.push(() => plane.stop());
   const ports = { webhook: await reservePort(), metrics: await reservePort() };
   const coordinator = { webhook: ports.webhook.number, metrics: ports.metrics.number };
-  await Promise.all([plane.startScheduler(), plane.startControllers(), serveStandIns(plane, coordinator.webhook)]);
-  runKubelet(plane.client, stopping.signal);
-  stoppers.unshift(runCoordinatorPod(plane, ports, stopping.signal));
-  await writeShims(dir, plane.tokens.deployer);
+  await Promise.all([serveStandIns(plane, coordinator.webhook), writeShims(dir, plane.tokens.deployer)]);
+  if (runsPods) {
+    await Promise.all([plane.startScheduler(), plane.startControllers()]);
+    runKubelet(plane.client, stopping.signal);
+    stoppers.unshift(runCoordinatorPod(plane, ports, stopping.signal));
+  }
   await plane.writeKubeconfig(join(dir, FILE.kubeconfig));
   const record: SandboxRecord = { pid: process.pid, access: plane.access, coordinator };
   const file = join(dir, FILE.record);
@@ -54,8 +70,10 @@ async function start(): Promise<void> {
   setInterval(() => existsSync(file) || void stop(), 100);
 }
 
-process.on("message", () => {
-  staying = true;
+process.on("message", (notice: Notice) => {
+  if (notice === "stay") staying = true;
+  else if (notice.running) runs.add(notice.pulumi);
+  else runs.delete(notice.pulumi);
 });
 process.on("disconnect", () => staying || void stop());
 process.on("SIGTERM", stop);
@@ -66,6 +84,7 @@ const starting = ControlPlane.start(join(dir, "control-plane"));
 const standIns = Promise.all([
   import("./standins/provider-server.ts"),
   import("./standins/azure.ts"),
+  import("./standins/azure-ahead.ts"),
   import("./standins/kubernetes.ts"),
   import("./standins/random-and-tls.ts"),
 ]);

@@ -1,18 +1,22 @@
 // Stands in for pulumi-language-nodejs where the engine has none: it starts the program with Pulumi's own loader.
+// Its first argument is a module to load ahead of the loader, and the engine adds its own address as the last.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
 import type { ServerUnaryCall, ServiceDefinition } from "@grpc/grpc-js";
 import services from "@pulumi/pulumi/proto/language_grpc_pb.js";
 import proto from "@pulumi/pulumi/proto/language_pb.js";
 import plugin from "@pulumi/pulumi/proto/plugin_pb.js";
 import { serve } from "./grpc.ts";
+import { quickStart } from "./quick-start.ts";
 
 /** The loader's exit code once it has reported the error itself. */
 const ALREADY_REPORTED = 32;
 
 async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unknown>): Promise<proto.RunResponse> {
   const { nodeargs = "", typescript = true } = request.getInfo()?.getOptions()?.toJavaScript() ?? {};
+  const start = await quickStart(String(nodeargs), request.getPwd(), request.getInfo()?.getEntryPoint() ?? ".");
   const flags = {
     monitor: request.getMonitorAddress(),
     engine: process.argv.at(-1),
@@ -23,10 +27,11 @@ async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unk
     "dry-run": request.getDryrun(),
   };
   const args = [
-    ...String(nodeargs).split(" ").filter(Boolean),
+    `--import=${pathToFileURL(process.argv[2] ?? "")}`,
+    ...start.nodeFlags,
     createRequire(import.meta.url).resolve("@pulumi/pulumi/cmd/run"),
     ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
-    request.getInfo()?.getEntryPoint() ?? ".",
+    start.entryPoint,
   ];
   const env = {
     ...process.env,
@@ -40,12 +45,12 @@ async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unk
   });
   call.once("cancelled", () => program.kill());
   process.once("exit", () => program.kill());
-  const [code] = await once(program, "exit");
+  const [code, signal] = await once(program, "exit");
   const response = new proto.RunResponse();
   if (code === 0) return response;
   return code === ALREADY_REPORTED
     ? response.setBail(true)
-    : response.setError(`The program exited with code ${code}.`);
+    : response.setError(signal ? `The program was ended by ${signal}.` : `The program exited with code ${code}.`);
 }
 
 // The engine holds our stdin open for as long as it lives.
