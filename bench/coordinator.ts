@@ -1,7 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pMap from "p-map";
-import { stringify } from "yaml";
 import { connectWithToken } from "../kube/connect.ts";
 import { KIND } from "../kube/paths.ts";
 import { waitFor } from "../kube/wait.ts";
@@ -10,6 +9,7 @@ import { sum } from "../model/collections.ts";
 import type { Pod } from "../model/kubernetes/objects.ts";
 import { isReady } from "../model/kubernetes/pods.ts";
 import { COORDINATOR_METRIC } from "../model/vpa/control.ts";
+import { toYaml } from "../model/yaml.ts";
 import { loadStackFile } from "../operations/stack-file.ts";
 import { deploy } from "../sandbox/deploy.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -92,7 +92,7 @@ export function benchCoordinator(): Promise<Figure[]> {
     const path = join(sandbox.dir, "bench.yaml");
     writeFileSync(
       path,
-      stringify({ config: { ...loadStackFile(packageFile("Pulumi.dev.yaml")).config, "aks-platform:vpa": vpa } }),
+      toYaml({ config: { ...loadStackFile(packageFile("Pulumi.dev.yaml")).config, "aks-platform:vpa": vpa } }),
     );
     const file = loadStackFile(path);
     await deploy(sandbox, file, () => undefined);

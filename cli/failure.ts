@@ -1,7 +1,9 @@
 // What the command line says when a command throws.
 import { resolve } from "node:path";
+import { inspect } from "node:util";
 import { messageOf, UserError } from "../model/errors.ts";
 import { StackFileError } from "../model/stack/problems.ts";
+import { printable } from "../model/text.ts";
 import { result } from "../operations/result.ts";
 import { problemFindings } from "../operations/validate/validate.ts";
 import { type OutputOptions, print } from "./output.ts";
@@ -25,8 +27,9 @@ function explanation(error: unknown): string {
 
 /** Whoever asked for JSON or Markdown gets a refusal in that form too. */
 export function reportFailure(error: unknown, options: OutputOptions): void {
-  const message = explanation(error);
-  console.error(process.env.AKS_PLATFORM_DEBUG ? error : message);
+  // A message quotes its input, which may be a stranger's.
+  const message = printable(explanation(error));
+  console.error(process.env.AKS_PLATFORM_DEBUG ? printable(inspect(error)) : message);
   process.exitCode = 2;
   if (!["json", "markdown"].includes(options.format ?? "")) return;
   const findings = error instanceof StackFileError ? problemFindings(error.problems) : [];

@@ -1,11 +1,13 @@
 import { isRecord } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
+import { figure, LIMITS } from "../model/input-limits.ts";
 import type { KubeObject } from "../model/kubernetes/objects.ts";
 import { isSnapshotKind, SNAPSHOT_KINDS, Snapshot, type SnapshotKind } from "../model/kubernetes/snapshot.ts";
 import { podOf } from "../model/kubernetes/templates.ts";
 import type { KubeClient } from "./client.ts";
 import { nameOfSource, readDocuments } from "./documents.ts";
 import { malformedField } from "./object-shape.ts";
+import { Pages } from "./pages.ts";
 import { unless } from "./transport.ts";
 
 export interface Dump {
@@ -31,6 +33,7 @@ function misspelling(kind: string): string | undefined {
 function flawOf(object: Record<string, unknown>): string | undefined {
   const { kind, metadata, spec } = object;
   if (typeof kind !== "string") return "has no kind";
+  if (kind === "Status") return `is the API's refusal, in place of objects (${String(object.message).slice(0, 300)})`;
   if (!isRecord(metadata) || typeof (metadata.name ?? metadata.generateName) !== "string")
     return `is a ${kind} with no name`;
   if (kind === "Pod" && !(isRecord(spec) && Array.isArray(spec.containers)))
@@ -39,43 +42,70 @@ function flawOf(object: Record<string, unknown>): string | undefined {
   return malformed ? `is ${kind} ${metadata.name}, in which ${malformed}` : misspelling(kind);
 }
 
-function collectList(list: Record<string, unknown>, dump: Dump, refuse: (flaw: string) => never): void {
-  // kubectl prints a YAML list's kind last.
-  if (typeof list.kind !== "string" || !list.kind.endsWith("List"))
-    refuse("is a list with no kind, so the file was cut off");
-  const kind = list.kind.slice(0, -"List".length);
-  if (kind) dump.listed.push(kind);
-  collect(list.items ?? [], dump, refuse, kind ? { apiVersion: list.apiVersion, kind } : undefined);
+interface Reading {
+  dump: Dump;
+  onList(list: Record<string, unknown>): void;
+  refuse(flaw: string): never;
 }
 
-function collect(value: unknown, dump: Dump, refuse: (flaw: string) => never, inherited?: object): void {
+function collectList(list: Record<string, unknown>, reading: Reading): void {
+  // kubectl prints a YAML list's kind last.
+  if (typeof list.kind !== "string" || !list.kind.endsWith("List"))
+    reading.refuse("is a list with no kind, so the file was cut off");
+  const kind = list.kind.slice(0, -"List".length);
+  // The API prints a list's items last.
+  if (isSnapshotKind(kind) && !("items" in list))
+    reading.refuse(`is a ${list.kind} with no items, so the file was cut off`);
+  if (kind) reading.dump.listed.push(kind);
+  reading.onList(list);
+  collect(list.items ?? [], reading, kind ? { apiVersion: list.apiVersion, kind } : undefined);
+}
+
+function collect(value: unknown, reading: Reading, inherited?: object): void {
   if (Array.isArray(value)) {
-    for (const item of value) collect(item, dump, refuse, inherited);
+    for (const item of value) collect(item, reading, inherited);
   } else if (!isRecord(value)) {
-    refuse("is not a Kubernetes object");
-  } else if ("items" in value || String(value.kind).endsWith("List")) {
-    collectList(value, dump, refuse);
+    reading.refuse("is not a Kubernetes object");
+  } else if ("items" in value || (typeof value.kind === "string" && value.kind.endsWith("List"))) {
+    collectList(value, reading);
   } else {
     const object = value.kind ? value : Object.assign(value, inherited);
     const flaw = flawOf(object);
-    if (flaw) refuse(flaw);
-    dump.objects.push(object as unknown as KubeObject);
+    if (flaw) reading.refuse(flaw);
+    reading.dump.objects.push(object as unknown as KubeObject);
   }
 }
 
 /** Every Kubernetes object in these files, with lists unpacked. */
 export async function readObjects(paths: readonly string[]): Promise<Dump> {
-  const dump: Dump = { objects: [], listed: [] };
+  const [dump, pages]: [Dump, Pages] = [{ objects: [], listed: [] }, new Pages()];
   for (const path of paths) {
-    const before = dump.objects.length;
-    collect(await readDocuments(path), dump, (flaw) => {
-      const where = `Item ${dump.objects.length - before + 1} of ${nameOfSource(path)}`;
-      throw new UserError(
-        `${where} ${flaw}. Correct it, or save the file again, whole, with \`kubectl get … -o json\`.`,
-      );
+    const [before, source] = [dump.objects.length, nameOfSource(path)];
+    collect(await readDocuments(path), {
+      dump,
+      onList: (list) => pages.add(list, source),
+      refuse(flaw) {
+        throw new UserError(
+          `Item ${dump.objects.length - before + 1} of ${source} ${flaw}. Correct it, or save the file again, whole, with \`kubectl get … -o json\`.`,
+        );
+      },
     });
   }
+  const { unfinished } = pages;
+  if (unfinished) {
+    throw new UserError(
+      `${unfinished.source} is incomplete: its ${unfinished.kind} has \`metadata.continue\`, and further pages are missing. Save it with \`kubectl get … -o json\`, which fetches every page.`,
+    );
+  }
   return dump;
+}
+
+function refuseTooMany(snapshot: Snapshot, kind: "Node" | "Pod", limit: number): void {
+  const count = snapshot.all(kind).length;
+  if (count <= limit) return;
+  throw new UserError(
+    `The input has ${figure(count)} ${kind.toLowerCase()}s, over the limit of ${figure(limit)}. Pass the dumps of one cluster at one time.`,
+  );
 }
 
 /** Objects whose workloads go to an API server, which a dump's need not be fit for. */
@@ -95,7 +125,10 @@ export async function readSnapshot(paths: readonly string[]): Promise<Snapshot> 
     if (metadata.labels === null) metadata.labels = undefined;
     if (metadata.annotations === null) metadata.annotations = undefined;
   }
-  return new Snapshot(objects, listed.filter(isSnapshotKind));
+  const snapshot = new Snapshot(objects, listed.filter(isSnapshotKind));
+  refuseTooMany(snapshot, "Node", LIMITS.nodes);
+  refuseTooMany(snapshot, "Pod", LIMITS.pods);
+  return snapshot;
 }
 
 /** Reads only, in pages. Given kinds must all be read; otherwise one that we cannot list stays unknown. */

@@ -2,13 +2,15 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import type { KubeClient } from "../kube/client.ts";
-import { connectWithToken, type TokenAccess } from "../kube/connect.ts";
+import type { TokenAccess } from "../kube/connect.ts";
 import { KIND, ref } from "../kube/paths.ts";
 import { open } from "../kube/transport.ts";
 import { waitFor } from "../kube/wait.ts";
 import { kubeconfigText, type Tokens, writeCredentials } from "./credentials.ts";
+import { LocalClient } from "./local-client.ts";
 import { freePort } from "./ports.ts";
 import { type Server, startServer } from "./process.ts";
+import { ServerGroup } from "./server-group.ts";
 import { type Tool, toolPath } from "./tools.ts";
 
 // Sockets in a private folder: etcd has no login, so a port would open it to every local user.
@@ -64,11 +66,11 @@ export class ControlPlane {
   readonly access: TokenAccess;
   readonly tokens: Tokens;
   readonly client: KubeClient;
-  readonly #servers: Server[];
+  readonly #servers: ServerGroup;
 
-  private constructor(dir: string, access: TokenAccess, tokens: Tokens, servers: Server[]) {
+  private constructor(dir: string, access: TokenAccess, tokens: Tokens, servers: ServerGroup) {
     [this.dir, this.access, this.tokens, this.#servers] = [dir, access, tokens, servers];
-    this.client = connectWithToken(access);
+    this.client = new LocalClient(access, () => servers.failure);
   }
 
   static async start(dir: string, { withoutAdmission = [] }: ControlPlaneOptions = {}): Promise<ControlPlane> {
@@ -76,17 +78,18 @@ export class ControlPlane {
     const [etcd, apiServer] = [await toolPath("etcd"), await toolPath("kube-apiserver")];
     const [tokens, port] = [await writeCredentials(dir), await freePort()];
     const disabled = ["TaintNodesByCondition", ...withoutAdmission].join(",");
-    const servers = [
+    const servers = new ServerGroup(dir);
+    servers.add(
       startServer(etcd, ETCD_FLAGS, {
         cwd: dir,
         env: process.arch === "arm64" ? { ETCD_UNSUPPORTED_ARCH: "arm64" } : {},
       }),
-    ];
+    );
     const flags = [...API_SERVER_FLAGS, `--secure-port=${port}`, `--disable-admission-plugins=${disabled}`];
-    servers.push(startServer(apiServer, flags, { cwd: dir, env: GO_TUNING }));
+    servers.add(startServer(apiServer, flags, { cwd: dir, env: GO_TUNING }));
     try {
       return await waitFor("the API server to start", async () => {
-        for (const server of servers) server.assertRunning();
+        if (servers.failure) throw servers.failure;
         const ca = await readFile(join(dir, "certs", "apiserver.crt"), "utf8").catch(() => "");
         const plane = new ControlPlane(
           dir,
@@ -97,7 +100,7 @@ export class ControlPlane {
         return ca !== "" && (await plane.#isReady()) && plane;
       });
     } catch (error) {
-      await Promise.all(servers.map((server) => server.stop()));
+      await servers.stop();
       throw error;
     }
   }
@@ -121,7 +124,7 @@ export class ControlPlane {
       cwd: this.dir,
       env: GO_TUNING,
     });
-    this.#servers.push(server);
+    this.#servers.add(server);
     return server;
   }
 
@@ -166,7 +169,12 @@ export class ControlPlane {
     await Promise.all(collections.map(remove));
   }
 
+  /** For work that would wait for ever on a dead server, such as a watch. */
+  whileRunning<T>(work: Promise<T>): Promise<T> {
+    return this.#servers.whileRunning(work);
+  }
+
   async stop(): Promise<void> {
-    await Promise.all(this.#servers.map((server) => server.stop()));
+    await this.#servers.stop();
   }
 }

@@ -1,7 +1,7 @@
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { stringify } from "yaml";
+import { toYaml } from "../model/yaml.ts";
 
 /** The deployer starts with no rights, as on AKS, until the stack's role assignment takes effect. */
 export const DEPLOYER_ID = "00000000-0000-0000-0000-00000000d0d0";
@@ -31,7 +31,7 @@ export async function writeCredentials(dir: string): Promise<Tokens> {
 
 export function kubeconfigText({ server, ca }: { server: string; ca: string }, user: object): string {
   const name = "sandbox";
-  return stringify({
+  return toYaml({
     apiVersion: "v1",
     kind: "Config",
     clusters: [{ name, cluster: { server, "certificate-authority-data": Buffer.from(ca).toString("base64") } }],

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { UserError } from "../model/errors.ts";
 import { withoutStackTrace } from "../model/text.ts";
+import { temporaryPrefix } from "./leftovers.ts";
 
 /**
  * Runs a program until our end of its stdin closes, then kills it. The kernel closes that pipe
@@ -17,13 +18,20 @@ child=$!
 (read -r _ <&3; kill -9 "$child") 2>/dev/null &
 watcher=$!
 wait "$child"
+status=$?
 kill "$watcher" 2>/dev/null
-wait`;
+wait
+exit "$status"`;
+
+/** The shell's exit code for a program that got SIGKILL. */
+const KILLED = 137;
 
 export interface Server {
   /** Throws, with the end of its log, if the program has stopped. */
   assertRunning(): void;
   readonly running: boolean;
+  /** Gives the error of `assertRunning` as soon as the program stops unasked. After `stop`, it never settles. */
+  readonly died: Promise<UserError>;
   stop(): Promise<void>;
 }
 
@@ -54,15 +62,21 @@ export function startServer(program: string, args: readonly string[], options: S
   closeSync(log);
   const exited = once(shell, "exit");
   const isRunning = (): boolean => shell.exitCode === null && shell.signalCode === null;
+  const obituary = (): UserError => {
+    const killed = shell.exitCode === KILLED ? "It was killed, as happens when memory runs out. " : "";
+    return new UserError(`${name} stopped. ${isAsked ? "" : killed}${lastWords(logFile)}`);
+  };
+  let isAsked = false;
   return {
+    died: new Promise((resolve) => shell.once("exit", () => isAsked || resolve(obituary()))),
     get running() {
       return isRunning();
     },
     assertRunning() {
-      if (isRunning()) return;
-      throw new UserError(`${name} stopped. ${lastWords(logFile)}`);
+      if (!isRunning()) throw obituary();
     },
     async stop() {
+      isAsked ||= isRunning();
       shell.stdin?.destroy();
       await exited;
     },
@@ -78,9 +92,9 @@ export function removeScratch(folder: string): void {
 
 process.once("exit", () => scratchFolders.forEach(removeScratch));
 
-/** A private temporary folder that is removed at exit, if not before. */
+/** A private temporary folder that is removed when this process ends, however it ends. */
 export function scratchFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "aks-platform-"));
+  const folder = mkdtempSync(temporaryPrefix(tmpdir(), "aks-platform-"));
   scratchFolders.add(folder);
   return folder;
 }

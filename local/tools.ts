@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
-import { accessSync, constants, existsSync } from "node:fs";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { lock } from "proper-lockfile";
-import { UserError } from "../model/errors.ts";
+import { waitFor } from "../kube/wait.ts";
+import { messageOf, UserError } from "../model/errors.ts";
 import { packageFile } from "./package-files.ts";
 
 export type Tool =
@@ -29,7 +30,7 @@ export function findExecutable(name: string): string | undefined {
     .find((path) => {
       try {
         accessSync(path, constants.X_OK);
-        return true;
+        return statSync(path).isFile();
       } catch {
         return false;
       }
@@ -55,6 +56,23 @@ async function createEnvironment(prefix: string, specification: string): Promise
   if (failed) throw new UserError(`${installer} could not install environment.yml. Fix the error above and run again.`);
 }
 
+/** Waits for another run's install, and for nothing else: the lock's own retries would repeat any error. */
+async function lockCache(prefix: string): Promise<() => Promise<void>> {
+  const cache = dirname(prefix);
+  const attempt = async (): Promise<(() => Promise<void>) | undefined> => {
+    try {
+      await mkdir(cache, { recursive: true });
+      return await lock(prefix, { realpath: false, stale: 60_000 });
+    } catch (cause) {
+      if ((cause as NodeJS.ErrnoException).code === "ELOCKED") return undefined;
+      throw new UserError(
+        `Cannot install programs into ${cache}: ${messageOf(cause)}. Set AKS_PLATFORM_CACHE to a folder that you can write to.`,
+      );
+    }
+  };
+  return waitFor(`another run to finish installing into ${cache}`, attempt, { timeoutMs: 1_800_000, intervalMs: 1000 });
+}
+
 async function install(): Promise<string> {
   const specification = await readFile(packageFile("environment.yml"), "utf8");
   const cache = resolve(
@@ -63,12 +81,7 @@ async function install(): Promise<string> {
   const prefix = join(cache, `tools-${createHash("sha256").update(specification).digest("hex").slice(0, 12)}`);
   const stamp = join(prefix, ".complete");
   if (!existsSync(stamp)) {
-    await mkdir(cache, { recursive: true });
-    const release = await lock(prefix, {
-      realpath: false,
-      stale: 60_000,
-      retries: { retries: 1800, maxTimeout: 1000 },
-    });
+    const release = await lockCache(prefix);
     try {
       if (!existsSync(stamp)) await createEnvironment(prefix, specification);
       await writeFile(stamp, "");

@@ -40,10 +40,8 @@ export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
-/** Decodes a file as editors and PowerShell save it: UTF-8 or UTF-16, with or without a byte order mark. */
-export function decodeText(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return new TextDecoder("utf-16le").decode(bytes);
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return new TextDecoder("utf-16be").decode(bytes);
-  return new TextDecoder().decode(bytes);
+/** Text from an input, made safe for a terminal: control characters other than line ends and tabs are spelled out. */
+export function printable(text: string): string {
+  const spelled = (control: string): string => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`;
+  return text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]/gu, spelled);
 }

@@ -1,19 +1,55 @@
-import { existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  chownSync,
+  lstatSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, resolve } from "node:path";
+import { temporaryPrefix } from "../local/leftovers.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 
-/** Writes a file whole or not at all, so that an interruption cannot cost what it held before. */
-export function writeWhole(path: string, text: string): void {
-  const draft = `${path}.${process.pid}.tmp`;
+/** Where a chain of links ends, even if no file is there yet. */
+function targetOf(path: string): string {
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? targetOf(resolve(realpathSync(dirname(path)), readlinkSync(path))) : path;
+}
+
+function inherit(draft: string, { uid, gid, mode }: Stats): void {
   try {
+    chownSync(draft, uid, gid);
+  } catch {
+    // Only root may give a file away.
+  }
+  chmodSync(draft, mode);
+}
+
+/** Written here because write-file-atomic takes a write that fills the disk for a whole one. */
+function replace(target: string, text: string, old: Stats | undefined): void {
+  const draft = `${temporaryPrefix(dirname(target), ".aks-platform-")}.tmp`;
+  try {
+    writeFileSync(draft, text, { flush: true, flag: "wx", mode: old?.mode });
+    if (old) inherit(draft, old);
+    renameSync(draft, target);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+/** Writes a file whole or not at all, through any link, and keeps its mode and owner. */
+export function writeWhole(path: string, text: string): void {
+  try {
+    // This also refuses a loop of links.
+    const old = statSync(path, { throwIfNoEntry: false });
     // A device or a pipe must be written to, not replaced.
-    if (existsSync(path) && !statSync(path).isFile()) {
-      writeFileSync(path, text);
-      return;
-    }
-    writeFileSync(draft, text, { flush: true });
-    renameSync(draft, path);
+    if (old && !old.isFile()) writeFileSync(path, text);
+    else replace(targetOf(path), text, old);
   } catch (cause) {
-    if (existsSync(draft)) rmSync(draft);
     // Node's message ends with the draft's name, which would mean nothing to the user.
     const why = messageOf(cause).replace(/, \w+ '.*/s, "");
     throw new UserError(`Cannot write ${path}: ${why}. Choose another path with -o.`);

@@ -10,7 +10,7 @@ const stateSchema = z.object({ inputs: z.record(z.string(), z.unknown()).nullish
 
 const stepSchema = z.object({
   op: z.string(),
-  urn: z.string().startsWith("urn:pulumi:"),
+  urn: z.string().regex(/^urn:pulumi:.+::.+::.+::/s),
   oldState: stateSchema,
   newState: stateSchema,
   diffReasons: z.array(z.string()).nullish(),
@@ -54,6 +54,52 @@ const OPS: Record<string, Change["op"]> = {
   "import-replacement": "replace",
 };
 
+/** The steps that change nothing in Azure or the cluster. */
+const IDLE_OPS = [
+  "same",
+  "read",
+  "read-replacement",
+  "refresh",
+  "discard",
+  "discard-replaced",
+  "remove-pending-replace",
+];
+
+/** The stack that a preview must be of. What is not known is not compared. */
+export interface PreviewOwner {
+  projects: readonly string[];
+  stack?: string;
+  cluster: string;
+}
+
+/** What a step is of, if that is not the owner. */
+function strangerIn({ urn, newState }: Step, owner: PreviewOwner): string | undefined {
+  const [stack, project = "", type = ""] = urn.slice("urn:pulumi:".length).split("::");
+  if (!owner.projects.includes(project)) return `project ${project}, not ${owner.projects[0]}`;
+  if (owner.stack) return stack === owner.stack ? undefined : `stack ${stack}, not ${owner.stack}`;
+  // With no stack name to go by, the cluster tells. A renamed one has the owner's name in its new state only.
+  const cluster = newState?.inputs?.resourceName;
+  const isOther = typeof cluster === "string" && cluster.toLowerCase() !== owner.cluster.toLowerCase();
+  return /:(ManagedCluster|AgentPool)$/.test(type) && isOther ? `cluster ${cluster}, not ${owner.cluster}` : undefined;
+}
+
+function refuseStrangers(steps: readonly Step[], source: string, owner: PreviewOwner): void {
+  const stranger = steps.map((step) => strangerIn(step, owner)).find(Boolean);
+  if (!stranger) return;
+  throw new UserError(
+    `${source} is a preview of ${stranger}. Pass the stack file that it was made from, or save this stack's own with \`pulumi preview --json\`.`,
+  );
+}
+
+/** A step that we cannot read, or one that the summary counts and the list lacks, could be any change. */
+function flawIn(steps: readonly Step[], summary: Record<string, number>): string | undefined {
+  const isKnown = (op: string): boolean => Object.hasOwn(OPS, op) || IDLE_OPS.includes(op);
+  const unknown = [...steps.map(({ op }) => op), ...Object.keys(summary)].find((op) => !isKnown(op));
+  if (unknown !== undefined) return `it has a step of the unknown kind ${JSON.stringify(unknown.slice(0, 60))}`;
+  const lost = Object.keys(OPS).find((op) => summary[op] && !steps.some((step) => OPS[step.op] === OPS[op]));
+  return lost && `its summary counts ${summary[lost]} to ${lost}, and it has no such step`;
+}
+
 /** Subscription, tenant and principal ids have no place in a pull request. */
 export function withoutIds(text: string): string {
   return text
@@ -76,7 +122,7 @@ function changeOf({ op, urn, oldState, newState, diffReasons, replaceReasons }: 
   return [{ op: known, type, kind: type.split(":").at(-1) ?? "", name: name.join("::"), properties, before, after }];
 }
 
-export function readPreview(document: unknown, source: string): Preview {
+export function readPreview(document: unknown, source: string, owner?: PreviewOwner): Preview {
   const refusal = (why: string): UserError =>
     new UserError(`${source} is not a Pulumi preview: ${why}. Save one with \`pulumi preview --json > preview.json\`.`);
   const { data, error } = previewSchema.safeParse(document);
@@ -87,6 +133,9 @@ export function readPreview(document: unknown, source: string): Preview {
   const isUnchanged =
     changeSummary && Object.entries(changeSummary).every(([op, count]) => op === "same" || count === 0);
   if (!steps && errors.length === 0 && !isUnchanged) throw refusal("it has no steps");
+  const flaw = flawIn(steps ?? [], errors.length > 0 ? {} : (changeSummary ?? {}));
+  if (flaw) throw refusal(flaw);
+  if (owner) refuseStrangers(steps ?? [], source, owner);
   // A replacement is three steps, of which `replace` has both states.
   const ordered = (steps ?? []).toSorted((a, b) => Number(a.op === "replace") - Number(b.op === "replace"));
   const changes = new Map(

@@ -1,9 +1,11 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { messageOf, UserError } from "../model/errors.ts";
+import { LIMITS, MIB } from "../model/input-limits.ts";
 import { type ParsedStack, parseStack } from "../model/stack/parse-stack.ts";
-import { readStackYaml } from "../model/stack/stack-yaml.ts";
-import { decodeText } from "../model/text.ts";
+import { warning } from "../model/stack/problems.ts";
+import { stackFileText } from "../model/stack/stack-bytes.ts";
+import { hasUnreadDocument, readStackYaml } from "../model/stack/stack-yaml.ts";
 
 export interface StackFile extends ParsedStack {
   path: string;
@@ -14,10 +16,34 @@ export interface StackFile extends ParsedStack {
 
 const STACK_FILE_NAME = /^Pulumi\.([\w.-]+)\.ya?ml$/;
 
+const UNREAD_DOCUMENT = warning(
+  ["config:"],
+  undefined,
+  "Pulumi reads only the file's first YAML document, and more follows it",
+  "Move the rest above the `---` or `...` line, or delete it",
+);
+
+/** A pipe or a device has no size to ask for, and may never end. */
+function readUpTo(path: string, limit: number): Buffer {
+  const [file, bytes] = [openSync(path, "r"), Buffer.allocUnsafe(limit)];
+  try {
+    for (let size = 0; ; ) {
+      const read = readSync(file, bytes, size, limit - size, null);
+      size += read;
+      if (read === 0 || size === limit) return bytes.subarray(0, size);
+    }
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** The Pulumi stack that a file's name gives, if it is named as Pulumi names them. */
+export const stackNameOf = (path: string): string | undefined => STACK_FILE_NAME.exec(basename(path))?.[1];
+
 export function loadStackFile(path: string): StackFile {
   let bytes: Buffer;
   try {
-    bytes = readFileSync(path);
+    bytes = readUpTo(path, LIMITS.stackFileMiB * MIB + 1);
   } catch (cause) {
     const here = readdirSync(".").flatMap((file) => STACK_FILE_NAME.exec(file)?.[1] ?? []);
     const stacks = here.length > 0 ? ` (here: ${here.join(", ")})` : "";
@@ -25,7 +51,9 @@ export function loadStackFile(path: string): StackFile {
       `Cannot read the stack file ${path}: ${messageOf(cause)}. Pass --config FILE, or --stack NAME${stacks}.`,
     );
   }
-  const config = readStackYaml(decodeText(bytes), path);
-  const name = STACK_FILE_NAME.exec(basename(path))?.[1] ?? "sandbox";
-  return { ...parseStack(config, path), path: resolve(path), name, config };
+  const text = stackFileText(bytes, path);
+  const config = readStackYaml(text, path);
+  const parsed = parseStack(config, path);
+  const warnings = [...parsed.warnings, ...(hasUnreadDocument(text) ? [UNREAD_DOCUMENT] : [])];
+  return { ...parsed, warnings, path: resolve(path), name: stackNameOf(path) ?? "sandbox", config };
 }

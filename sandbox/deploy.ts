@@ -1,6 +1,5 @@
 // Brings a sandbox to the state that a stack file describes.
 import { join } from "node:path";
-import { stringify } from "yaml";
 import { KIND } from "../kube/paths.ts";
 import { type Patience, WaitTimeout, waitFor } from "../kube/wait.ts";
 import { waitForAdmission } from "../local/admission.ts";
@@ -12,6 +11,7 @@ import type { Pool } from "../model/stack/pool.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { COORDINATOR } from "../model/vpa/control.ts";
 import { PROJECT } from "../model/well-known.ts";
+import { toYaml } from "../model/yaml.ts";
 import { COORDINATOR_PODS } from "./coordinator-pod.ts";
 import { copyStackText, follow } from "./project.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -55,7 +55,7 @@ const sectionOf = (config: StackSource["config"], name: string): Record<string, 
 function creatingConfig({ config }: StackSource): string {
   const { pools: _, ...rest } = config;
   const pools = Object.entries(sectionOf(config, "pools")).map(([name, entry]) => [name, { ...entry, import: false }]);
-  return stringify({ config: { ...rest, [`${PROJECT}:pools`]: Object.fromEntries(pools) } });
+  return toYaml({ config: { ...rest, [`${PROJECT}:pools`]: Object.fromEntries(pools) } });
 }
 
 /** The config of an adopted cluster's first day: its agent pools, all active, and nothing that needs them changed. */
@@ -71,7 +71,7 @@ function importingConfig({ config, stack }: StackSource): string {
     policy: { mode: "off" },
   };
   const own = Object.entries(settings).map(([key, value]) => [`${PROJECT}:${key}`, value]);
-  return stringify({ config: { "azure-native:location": stack.location, ...Object.fromEntries(own) } });
+  return toYaml({ config: { "azure-native:location": stack.location, ...Object.fromEntries(own) } });
 }
 
 const agentPoolsOf = ({ pools }: Stack): Pool[] => pools.filter(({ provisioner }) => provisioner === "agentPool");

@@ -10,23 +10,29 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { isMap, isScalar, parse, stringify } from "yaml";
 import { moduleFile, NODE_FLAGS, packageFile } from "../local/package-files.ts";
+import { isRecord } from "../model/collections.ts";
 import { parseStack } from "../model/stack/parse-stack.ts";
-import { readStackYaml, stackDocument } from "../model/stack/stack-yaml.ts";
-import { decodeText } from "../model/text.ts";
+import { stackFileText } from "../model/stack/stack-bytes.ts";
+import { configAsSpelled, readStackYaml } from "../model/stack/stack-yaml.ts";
+import { fromYaml, toYaml } from "../model/yaml.ts";
 import { FILE } from "./record.ts";
 import { editAzureState } from "./standins/azure-state.ts";
 
 const inProject = (dir: string, file = ""): string => join(dir, "project", file);
 
+interface Project {
+  main: string;
+  runtime: { options: { nodeargs?: string } };
+}
+
 /** The real Pulumi.yaml, pointed at the real program. */
 export function writeProject(dir: string): void {
-  const project = parse(readFileSync(packageFile("Pulumi.yaml"), "utf8"));
+  const project = fromYaml(readFileSync(packageFile("Pulumi.yaml"), "utf8")) as Project;
   project.main = moduleFile("index");
   if (NODE_FLAGS.length === 0) delete project.runtime.options.nodeargs;
   mkdirSync(inProject(dir), { recursive: true });
-  writeFileSync(inProject(dir, "Pulumi.yaml"), stringify(project));
+  writeFileSync(inProject(dir, "Pulumi.yaml"), toYaml(project));
 }
 
 function stackCopy(dir: string): string {
@@ -38,13 +44,9 @@ function stackCopy(dir: string): string {
 
 /** Gives the sandbox's stack this file's config, spelled as it is there. Secrets stay behind: we lack their key. */
 export function copyStackText(dir: string, text: string): void {
-  const document = stackDocument(text);
-  for (const key of ["secretsprovider", "encryptedkey", "environment"]) document.delete(key);
-  document.set("encryptionsalt", parse(readFileSync(stackCopy(dir), "utf8")).encryptionsalt);
-  const config = document.get("config");
-  if (isMap(config))
-    config.items = config.items.filter(({ value }) => !isMap(value) || !isScalar(value.get("secure", true)));
-  writeFileSync(stackCopy(dir), document.toString());
+  const { encryptionsalt } = fromYaml(readFileSync(stackCopy(dir), "utf8")) as { encryptionsalt?: string };
+  const settings = Object.entries(configAsSpelled(text)).filter(([, value]) => !(isRecord(value) && "secure" in value));
+  writeFileSync(stackCopy(dir), toYaml({ encryptionsalt, config: Object.fromEntries(settings) }));
   try {
     const { vmSizes, cluster } = parseStack(readStackYaml(text, "")).stack;
     editAzureState(dir, (state) =>
@@ -63,8 +65,9 @@ export function copyFollowedFile(dir: string): void {
   const path = followedFile(dir);
   if (!path) return;
   const bytes = readFileSync(path);
-  readStackYaml(decodeText(bytes), path);
-  copyStackText(dir, decodeText(bytes));
+  const text = stackFileText(bytes, path);
+  readStackYaml(text, path);
+  copyStackText(dir, text);
   writeFileSync(inProject(dir, FILE.lastCopied), bytes);
 }
 

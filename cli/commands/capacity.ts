@@ -45,12 +45,13 @@ export function addCapacityCommands(program: Command): void {
   )
     .option("-o, --output <file>", "where to write it, or - for stdout", "-")
     .action(async (options: CommonOptions & { output: string }) => {
-      const [{ loadSnapshot, snapshotText, describeSnapshot }, { writeWhole }] = await Promise.all([
+      const [{ loadSnapshot, requireWorthSaving, snapshotText, describeSnapshot }, { writeWhole }] = await Promise.all([
         import("../../operations/snapshot/snapshot.ts"),
         import("../../operations/files.ts"),
       ]);
       const snapshot = await loadSnapshot(options);
       const toStdout = options.output === "-";
+      requireWorthSaving(snapshot, toStdout ? undefined : options.output);
       if (toStdout) process.stdout.write(snapshotText(snapshot));
       else writeWhole(options.output, snapshotText(snapshot));
       print(

@@ -2,15 +2,12 @@
 import { type Command, Option } from "commander";
 import { UserError } from "../../model/errors.ts";
 import type { Preview } from "../../operations/pulumi-preview.ts";
+import type { StackFile } from "../../operations/stack-file.ts";
 import { type CommonOptions, command, loadStack, requiredStack, wholeNumber } from "../options.ts";
 import { confirmer, print, progress } from "../output.ts";
 
-async function savedPreview(path: string): Promise<Preview> {
-  const [{ readDocuments }, { readPreview }] = await Promise.all([
-    import("../../kube/documents.ts"),
-    import("../../operations/pulumi-preview.ts"),
-  ]);
-  return readPreview((await readDocuments(path)).at(-1), path);
+async function savedPreview(path: string, file: StackFile): Promise<Preview> {
+  return (await import("../../operations/saved-preview.ts")).readSavedPreview(path, file);
 }
 
 async function runPlan(options: CommonOptions & { base?: string; preview?: string }): Promise<void> {
@@ -25,7 +22,7 @@ async function runPlan(options: CommonOptions & { base?: string; preview?: strin
   const snapshot = options.from && (await readSnapshot(options.from));
   if (snapshot) requireEssentials(snapshot);
   const preview = options.preview
-    ? await savedPreview(options.preview)
+    ? await savedPreview(options.preview, head)
     : base && (await previewOnSandbox(base, head, progress));
   if (!preview)
     throw new UserError(
@@ -79,7 +76,7 @@ async function runDrift(options: CommonOptions & { preview?: string }): Promise<
   const client = await connectToOwnCluster(file.stack, options);
   if (!options.preview) progress("pulumi preview --refresh");
   const preview = options.preview
-    ? await savedPreview(options.preview)
+    ? await savedPreview(options.preview, file)
     : await refreshedPreview(file, options.kubeconfig);
   print(await drift(client, file, preview), options);
 }

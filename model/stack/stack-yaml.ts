@@ -1,61 +1,112 @@
-import { type Document, LineCounter, parseDocument, visit } from "yaml";
-import { isRecord } from "../collections.ts";
-import { messageOf, UserError } from "../errors.ts";
+// Reads a stack file as Pulumi does.
+import yaml from "js-yaml";
+import { checkAliases } from "../aliases.ts";
+import { isRecord, unique } from "../collections.ts";
+import { UserError } from "../errors.ts";
+import { LIMITS, OverLimit } from "../input-limits.ts";
+import { MERGE_KEY, Verbatim, yamlFault } from "../yaml.ts";
+import { type Fault, SyntaxCheck, textFaults } from "./pulumi-syntax.ts";
 
-/** Numbers that Pulumi's YAML reader takes differently from ours, or cannot take at all. */
-function misreadNumbers(document: Document, lines: LineCounter): string[] {
-  const found: string[] = [];
-  visit(document, {
-    Scalar(_, { type, source = "", range }) {
-      if (type !== "PLAIN") return;
-      const where = `line ${lines.linePos(range?.[0] ?? 0).line}`;
-      if (/^0\d+$/.test(source) && Number(source) > 7) {
-        found.push(`${where}: Pulumi reads ${source} as an octal number. Drop the leading zero, or quote it.`);
-      } else if (/^\d{19,}$/.test(source)) {
-        found.push(`${where}: ${source} is too large a number for Pulumi. Quote it.`);
-      }
-    },
-  });
-  return found;
+const KINDS = ["scalar", "sequence", "mapping"] as const;
+
+/** Pulumi passes over a tag that it does not know. */
+const ANY_TAG = KINDS.map((kind) => new yaml.Type("!", { kind, multi: true }));
+
+/** Go's numbers may have underscores. */
+const GO_NUMBER = new yaml.Type("!number", {
+  kind: "scalar",
+  resolve: (text) => /^[-+]?\d[\d_]*(\.[\d_]*)?$/.test(text),
+  construct: (text: string) => Number(text.replaceAll("_", "")),
+});
+
+const SPELLED = new yaml.Type("!spelled", {
+  kind: "scalar",
+  resolve: (text) => /^[-+.]?\d.*$/.test(text),
+  construct: (text) => new Verbatim(text),
+});
+
+const SCHEMA = yaml.CORE_SCHEMA.extend({ implicit: [MERGE_KEY, GO_NUMBER], explicit: ANY_TAG });
+
+/** The first type that fits counts, so a number's spelling comes before its value. */
+const SPELLING_SCHEMA = yaml.FAILSAFE_SCHEMA.extend({ implicit: [SPELLED] }).extend(
+  SCHEMA as unknown as yaml.SchemaDefinition,
+);
+
+const MARKER = /^(---|\.\.\.)(?=\s|$)/gm;
+const CONTENT = /^(?!%)[ \t]*[^\s#]/m;
+
+/** Pulumi reads the first document only. It also ends a line at a lone carriage return, and at Unicode's line ends. */
+function split(file: string): { first: string; rest: string } {
+  const text = file.replace(/^\ufeff/, "").replace(/\r\n?|[\u0085\u2028\u2029]/g, "\n");
+  const start = text.search(CONTENT);
+  const end = [...text.matchAll(MARKER)].find(({ index }) => index > start)?.index ?? text.length;
+  return { first: text.slice(0, end), rest: text.slice(end) };
 }
 
-/** An alias inside the value that it names makes that value endless. */
-function endlessAliases(document: Document, lines: LineCounter): string[] {
-  const found: string[] = [];
-  visit(document, {
-    Alias(_, alias, ancestors) {
-      const named = alias.resolve(document);
-      if (!named || !ancestors.includes(named)) return;
-      const { line } = lines.linePos(alias.range?.[0] ?? 0);
-      found.push(`line ${line}: *${alias.source} stands inside the value that it names. Write the value out.`);
-    },
-  });
-  return found;
+/** Whether anything but comments follows the document that Pulumi reads. */
+export const hasUnreadDocument = (text: string): boolean => CONTENT.test(split(text).rest.replace(MARKER, ""));
+
+function load(text: string, options: yaml.LoadOptions): unknown {
+  const limits = { maxDepth: LIMITS.depth, maxTotalMergeKeys: LIMITS.aliasedValues };
+  return yaml.load(text, { ...limits, ...options });
 }
 
-/** Parses as Pulumi does: with merge keys, and taking a lone carriage return for a line's end. */
-export function stackDocument(text: string, lineCounter?: LineCounter): Document {
-  return parseDocument(text.replace(/\r(?!\n)/g, "\n"), { merge: true, lineCounter });
+function unreadable(source: string, faults: readonly string[]): UserError {
+  return new UserError([`${source} cannot be read:`, ...unique(faults)].join("\n  "));
+}
+
+function refuseFaults(faults: readonly Fault[], text: string, source: string): void {
+  const located = faults.slice(0, 50).map(({ at, what }) => `line ${text.slice(0, at).split("\n").length}: ${what}`);
+  if (located.length > 0) throw unreadable(source, located);
+}
+
+function parse(text: string, source: string): unknown {
+  refuseFaults(textFaults(text), text, source);
+  const check = new SyntaxCheck(text);
+  const content = load(text, { schema: SCHEMA, listener: check.listener });
+  refuseFaults(check.faults, text, source);
+  const { written, aliased } = checkAliases(content, text);
+  if (aliased > 1000 && aliased > 99 * written)
+    throw new OverLimit("is over 99% aliases once they are expanded, which Pulumi refuses. Write some values out.");
+  return content;
+}
+
+function explained(cause: unknown, source: string): unknown {
+  if (cause instanceof OverLimit) return new UserError(`${source} ${cause.message}`);
+  if (!(cause instanceof yaml.YAMLException)) return cause;
+  const remedy = /alias/.test(cause.reason) ? "Quote a value that starts with *" : "Correct the YAML there";
+  return unreadable(source, [`${yamlFault(cause)}. ${remedy}.`]);
+}
+
+/** Pulumi checks these for the whole file, another project's settings too. */
+function layoutFaults(content: Record<string, unknown>, config: Record<string, unknown>): string[] {
+  const texts = ["secretsprovider", "encryptedkey", "encryptionsalt"];
+  return [
+    ...texts
+      .filter((key) => typeof content[key] === "object" && content[key] !== null)
+      .map((key) => `Pulumi needs text under ${key}. Restore the line that Pulumi wrote.`),
+    ...Object.keys(config)
+      .filter((key) => !/^[^:]*(:(config:)?[^:]*)?$/.test(key))
+      .map((key) => `Pulumi refuses the key ${key}. Write it as namespace:name, with one colon.`),
+  ];
 }
 
 /** The `config` map of a `Pulumi.<stack>.yaml`. */
 export function readStackYaml(text: string, source: string): Record<string, unknown> {
-  const lines = new LineCounter();
-  const document = stackDocument(text, lines);
-  const faults = [
-    ...document.errors.map(({ message }) => `${message.split("\n")[0]?.replace(/:$/, "")}. Correct the YAML there.`),
-    ...misreadNumbers(document, lines),
-    ...endlessAliases(document, lines),
-  ];
-  if (faults.length > 0) throw new UserError([`${source} cannot be read:`, ...faults].join("\n  "));
   let content: unknown;
   try {
-    content = document.toJS();
+    content = parse(split(text).first, source);
   } catch (cause) {
-    throw new UserError(
-      `${source} cannot be read: ${messageOf(cause)}. Quote a value that starts with *, and give << only a map.`,
-    );
+    throw explained(cause, source);
   }
-  if (isRecord(content) && isRecord(content.config)) return content.config;
-  throw new UserError(`${source} has no \`config:\` map. Start from Pulumi.dev.yaml, which shows the layout.`);
+  if (!isRecord(content) || !isRecord(content.config))
+    throw new UserError(`${source} has no \`config:\` map. Start from Pulumi.dev.yaml, which shows the layout.`);
+  const faults = layoutFaults(content, content.config);
+  if (faults.length > 0) throw unreadable(source, faults);
+  return content.config;
+}
+
+/** The `config` map of a readable file, with numbers and dates as they are spelled, for Pulumi to read in a copy. */
+export function configAsSpelled(text: string): Record<string, unknown> {
+  return (load(split(text).first, { schema: SPELLING_SCHEMA }) as { config: Record<string, unknown> }).config;
 }

@@ -16,18 +16,30 @@ import { DEFAULT_POOL_LABEL } from "../../model/well-known.ts";
 import { finding, type Result, result } from "../result.ts";
 import { problemFindings } from "../validate/validate.ts";
 import { changesAfterImport } from "./changes.ts";
+import { malformedIn } from "./description-shape.ts";
 import { configOf, draftOf, notesOn } from "./draft.ts";
 import { settle } from "./settle.ts";
 import { stackText } from "./stack-text.ts";
 
 const SHOW = "`az aks show -g GROUP -n NAME -o json`";
 
+/** Azure's last page has no link to a next one. */
+function refuseFirstPage(documents: readonly unknown[], path: string): void {
+  if (!fieldOf(documents.at(-1), "nextLink")) return;
+  throw new UserError(
+    `${nameOfSource(path)} is incomplete: its nextLink leads to further pages. Save the output of \`az aks nodepool list\`, which fetches them all.`,
+  );
+}
+
 async function readDescriptions(paths: readonly string[]): Promise<{ cluster: Description; listed: Description[] }> {
   const all: Description[] = [];
   for (const path of paths) {
-    const known = descriptionsIn(await readDocuments(path)).filter(
-      (description) => isCluster(description) || isPool(description),
-    );
+    const documents = await readDocuments(path, { exact: true });
+    refuseFirstPage(documents, path);
+    const known = descriptionsIn(documents).filter((description) => isCluster(description) || isPool(description));
+    const malformed = known.map(malformedIn).find(Boolean);
+    if (malformed)
+      throw new UserError(`In ${nameOfSource(path)}, ${malformed}. Correct it, or save the output of ${SHOW} again.`);
     if (known.length === 0)
       throw new UserError(
         `${nameOfSource(path)} describes no AKS cluster or pool. Save the output of ${SHOW} or \`az aks nodepool list\`.`,

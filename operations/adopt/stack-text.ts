@@ -1,6 +1,7 @@
 // Writes a stack file that Pulumi's YAML reader and ours read alike.
-import { Document, visit } from "yaml";
+import { isRecord } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
+import { toYaml, Verbatim } from "../../model/yaml.ts";
 
 /** Anything else is quoted: some reader takes it for a number, a date, a boolean or nothing. */
 const PLAIN = /^(?!(y|n|yes|no|on|off|true|false|null|e[-+]?\d+)$)([a-z/][\w./=:-]*\w|[a-z]|\d+%)$/i;
@@ -9,22 +10,24 @@ const PLAIN = /^(?!(y|n|yes|no|on|off|true|false|null|e[-+]?\d+)$)([a-z/][\w./=:
 const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
+const needsQuotes = (text: string): boolean => !PLAIN.test(text);
+
+function spelling(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(spelling).join(", ")}]`;
+  return typeof value === "string" && !needsQuotes(value) ? value : JSON.stringify(value ?? null);
+}
+
+/** Lists and text each stay on one line. */
+function spelled(value: unknown): unknown {
+  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, spelled(child)]));
+  return value === undefined ? undefined : new Verbatim(spelling(value));
+}
+
 export function stackText(config: object, notes: readonly Finding[]): string {
-  const document = new Document({ config }, { aliasDuplicateObjects: false });
-  visit(document, {
-    Seq(_, list) {
-      list.flow = true;
-    },
-    Scalar(_, scalar) {
-      if (typeof scalar.value === "string" && !PLAIN.test(scalar.value)) scalar.type = "QUOTE_DOUBLE";
-    },
-  });
   const steps = [
     "Written by `adopt`. Check the notes below, run `pulumi up` to import, then remove `importing`.",
     ...notes.map(({ name, message }) => `${name}: ${message}`),
   ];
-  document.commentBefore = steps.map((line) => ` ${line.replace(/[^\S ]|[^ -\uffff]/g, " ")}`).join("\n");
-  return document
-    .toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true })
-    .replace(UNPRINTABLE, escaped);
+  const comments = steps.map((line) => `# ${line.replace(/[^\S ]|[^ -\uffff]/g, " ")}\n`).join("");
+  return `${comments}\n${toYaml(spelled({ config }), needsQuotes)}`.replace(UNPRINTABLE, escaped);
 }

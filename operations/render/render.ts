@@ -1,8 +1,8 @@
 import { execa } from "execa";
-import { stringify } from "yaml";
 import { nodeArguments } from "../../local/package-files.ts";
 import { sortBy } from "../../model/collections.ts";
 import { UserError } from "../../model/errors.ts";
+import { toYaml } from "../../model/yaml.ts";
 
 export interface RenderedResource {
   type: string;
@@ -43,12 +43,7 @@ export function kubernetesYaml(resources: readonly RenderedResource[]): string {
     .filter(({ type, inputs }) => type.startsWith("kubernetes:") && inputs.kind)
     .map(({ inputs }) => inputs);
   const documents = sortBy(objects, ({ kind }) => (kind === "Namespace" ? "0" : "1")).map(
-    ({ apiVersion, kind, metadata, ...rest }) =>
-      // YAML 1.1 quoting, since kubectl would read a bare Off as false.
-      stringify(
-        { apiVersion, kind, metadata, ...rest },
-        { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false },
-      ),
+    ({ apiVersion, kind, metadata, ...rest }) => toYaml({ apiVersion, kind, metadata, ...rest }),
   );
   return documents.join("---\n");
 }

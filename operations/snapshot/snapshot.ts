@@ -1,3 +1,4 @@
+import { existsSync, statSync } from "node:fs";
 import { readSnapshot, takeSnapshot } from "../../kube/dump.ts";
 import { type ClusterChoice, connectToCluster } from "../../kube/kubeconfig.ts";
 import { isNamedAfter, poolNameOf } from "../../model/azure/node-pool.ts";
@@ -18,11 +19,18 @@ export async function loadSnapshot({ from, ...cluster }: SnapshotSource): Promis
   return from?.length ? readSnapshot(from) : takeSnapshot(await connectToCluster(cluster));
 }
 
+/** An empty list vouches that there are no pods. With no nodes, only pods that wait for one make a cluster. */
+function lacking(snapshot: Snapshot): string[] {
+  const hasNodes = snapshot.all("Node").length > 0;
+  const pods = snapshot.all("Pod");
+  const allWait = snapshot.knows("Node") && pods.length > 0 && pods.every(({ spec }) => !spec.nodeName);
+  const hasPods = pods.length > 0 || (hasNodes && snapshot.knows("Pod"));
+  return [...(hasNodes || allWait ? [] : ["nodes"]), ...(hasPods ? [] : ["pods"])];
+}
+
 /** Why a snapshot cannot answer questions about placement, if it cannot. */
 export function missingEssentials(snapshot: Snapshot): string | undefined {
-  const missing = (["Node", "Pod"] as const)
-    .filter((kind) => !snapshot.knows(kind))
-    .map((kind) => `${kind.toLowerCase()}s`);
+  const missing = lacking(snapshot);
   if (missing.length === 0) return undefined;
   return `The input holds no ${missing.join(" and no ")}. Add them with another --from: \`kubectl get ${missing.join(",")} -A -o json\`.`;
 }
@@ -46,6 +54,19 @@ export function requireWholeCluster(snapshot: Snapshot, pools: readonly { name: 
   if (lost)
     throw new UserError(
       `Pod ${qualifiedName(lost)} is on node ${lost.spec.nodeName}, which the input lacks. Take the snapshot again, with all nodes.`,
+    );
+}
+
+/** A part of a cluster may be saved, to be joined with the rest later, but never over a file that may hold it all. */
+export function requireWorthSaving(snapshot: Snapshot, path: string | undefined): void {
+  const missing = lacking(snapshot);
+  if (missing.length === 2)
+    throw new UserError(
+      "The source holds no nodes and no pods, so nothing was saved. Check that you may list both: `kubectl get nodes,pods -A -o json`.",
+    );
+  if (missing.length === 1 && path && existsSync(path) && statSync(path).size > 0)
+    throw new UserError(
+      `The source holds no ${missing[0]}, so ${path} is left as it is. Add them with another --from, or choose a new file with -o.`,
     );
 }
 

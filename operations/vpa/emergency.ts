@@ -1,7 +1,6 @@
 // Pause, rollback and resume. Each step is recorded in the cluster as it is taken, so any of them can be run again.
 import { existsSync } from "node:fs";
 import pMap from "p-map";
-import { stringify } from "yaml";
 import type { KubeClient } from "../../kube/client.ts";
 import { readObjects } from "../../kube/dump.ts";
 import { ApiError, hasStatus } from "../../kube/transport.ts";
@@ -12,6 +11,7 @@ import { qualifiedName } from "../../model/kubernetes/objects.ts";
 import { plural, shellWord } from "../../model/text.ts";
 import { BREAKER_CLOSED, MODE_BEFORE_ROLLBACK, NO_MODE, SWITCH } from "../../model/vpa/control.ts";
 import { DEFAULT_MODE, isKeptByAks, type Vpa } from "../../model/vpa/vpa.ts";
+import { toYaml } from "../../model/yaml.ts";
 import { writeWhole } from "../files.ts";
 import { finding, type Result, result } from "../result.ts";
 import { leftToAks, listVpas, openBreaker, readSwitches, setSwitches } from "./switches.ts";
@@ -145,13 +145,7 @@ export async function removeAll(client: KubeClient, file: string): Promise<Resul
   const all = await listVpas(client);
   const vpas = all.filter((vpa) => !isKeptByAks(vpa));
   for (const vpa of vpas) kept.set(qualifiedName(vpa), saved(vpa));
-  writeWhole(
-    file,
-    stringify(
-      { apiVersion: "v1", kind: "List", items: [...kept.values()] },
-      { aliasDuplicateObjects: false, version: "1.1" },
-    ),
-  );
+  writeWhole(file, toYaml({ apiVersion: "v1", kind: "List", items: [...kept.values()] }));
   await pMap(vpas, (vpa) => client.delete(vpa), { concurrency: 8 });
   return result({
     summary: `Removed ${plural(vpas.length, "VPA")}, and no more are generated. To undo: kubectl apply -f ${shellWord(file)}, then \`vpa resume\`.`,

@@ -2,10 +2,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import type { ServerUnaryCall, ServiceDefinition } from "@grpc/grpc-js";
 import services from "@pulumi/pulumi/proto/language_grpc_pb.js";
 import proto from "@pulumi/pulumi/proto/language_pb.js";
 import plugin from "@pulumi/pulumi/proto/plugin_pb.js";
+import { recordedFailure } from "../../local/server-group.ts";
 import { serve } from "./grpc.ts";
 
 /** The loader's exit code once it has reported the error itself. */
@@ -40,8 +42,15 @@ async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unk
   });
   call.once("cancelled", () => program.kill());
   process.once("exit", () => program.kill());
-  const [code] = await once(program, "exit");
+  // With a dead control plane, the program would wait on providers that can only time out.
+  const failure = (): Error | undefined =>
+    recordedFailure(join(request.getInfo()?.getRootDirectory() ?? ".", "..", "control-plane"));
+  const watch = setInterval(() => failure() && program.kill(), 200);
+  const [code, signal] = await once(program, "exit").finally(() => clearInterval(watch));
   const response = new proto.RunResponse();
+  const died = failure();
+  if (died) return response.setError(`The sandbox's ${died.message}`);
+  if (signal) return response.setError(`The program was killed by ${signal}.`);
   if (code === 0) return response;
   return code === ALREADY_REPORTED
     ? response.setBail(true)

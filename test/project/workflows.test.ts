@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { execa } from "execa";
-import { parse } from "yaml";
 import { packageFile } from "../../local/package-files.ts";
 import { toolPath } from "../../local/tools.ts";
+import { fromYaml } from "../../model/yaml.ts";
 
 const WORKFLOWS = readdirSync(packageFile(".github/workflows")).map((name) => `.github/workflows/${name}`);
 
@@ -18,7 +18,7 @@ describe("the GitHub workflows", () => {
 
   it("put no expression into a script, so that inputs reach the shell as data", () => {
     const scripts = [...WORKFLOWS, ".github/actions/sign-in/action.yml"]
-      .map((path) => parse(readFileSync(packageFile(path), "utf8")))
+      .map((path) => fromYaml(readFileSync(packageFile(path), "utf8")))
       .flatMap(({ jobs, runs }) => Object.values(jobs ?? { runs }))
       .flatMap(({ steps }) => steps.flatMap(({ run }) => run ?? []));
     assert.deepEqual([scripts.length > 5, scripts.filter((script) => script.includes("${{"))], [true, []]);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
-import { stringify } from "yaml";
 import { packageFile } from "../../local/package-files.ts";
 import { parseStack } from "../../model/stack/parse-stack.ts";
+import { toYaml } from "../../model/yaml.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
 import { tempFile } from "./files.ts";
 
@@ -41,6 +41,6 @@ export function configOf(...settings) {
 }
 
 export const stackOf = (...settings) => parseStack(configOf(...settings)).stack;
-export const stackText = (...settings) => stringify({ config: configOf(...settings) });
+export const stackText = (...settings) => toYaml({ config: configOf(...settings) });
 export const stackFile = (...settings) => tempFile("Pulumi.test.yaml", stackText(...settings));
 export const rewrite = (path, ...settings) => writeFileSync(path, stackText(...settings));

@@ -1,7 +1,7 @@
 // The oracle is the program itself: the arguments that it would send, laid over what is live.
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { parse } from "yaml";
+import yaml from "js-yaml";
 import { agentPoolPlans } from "../../components/agent-pool-plans.ts";
 import { managedSettings } from "../../components/cluster-settings.ts";
 import { parseStack } from "../../model/stack/parse-stack.ts";
@@ -133,7 +133,7 @@ async function check(cluster) {
   const written = await adopt([tempFile("show.json", cluster)]);
   const config = readStackYaml(written.text, "adopted");
   // Pulumi's reader knows YAML 1.1's numbers and dates, and takes a lone `secure` key for a secret.
-  assert.deepEqual(parse(written.text, { version: "1.1" }).config, config);
+  assert.deepEqual(yaml.load(written.text).config, config);
   assert.doesNotMatch(JSON.stringify(config), /\{"secure":"[^"]*"\}/);
   assert.doesNotMatch(written.text, /\u0085/);
   assert.equal(written.outcome.verdict, "pass", written.text);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";
-import { stringify } from "yaml";
 import { readObjects, readSnapshot } from "../../kube/dump.ts";
+import { toYaml } from "../../model/yaml.ts";
 import { snapshotText } from "../../operations/snapshot/snapshot.ts";
 import { dumpFile, tempFile } from "../support/files.ts";
 import { container, deployment, disk, nodes, pod, replicas } from "../support/objects.ts";
@@ -18,7 +18,7 @@ const typed = (kind, items) => ({
   items: items.map(({ apiVersion, kind: _, ...rest }) => rest),
 });
 const json = (value) => JSON.stringify(value, undefined, 2);
-const yaml = (value) => stringify(value, { aliasDuplicateObjects: false });
+const yaml = (value) => toYaml(value);
 const read = async (...contents) =>
   snapshotText(await readSnapshot(contents.map((content) => tempFile("dump", content))));
 

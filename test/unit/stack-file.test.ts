@@ -222,7 +222,7 @@ describe("a stack file", () => {
 
     it("names the line of what Pulumi would misread, or YAML cannot read", () => {
       assert.throws(() => read(clean.replace("nodes: 3", "nodes: 010")), /line 10: Pulumi reads 010 as an octal/);
-      assert.throws(() => read(`${clean}  aks-platform:vpa: {}\n`), /keys must be unique at line/);
+      assert.throws(() => read(`${clean}  aks-platform:vpa: {}\n`), /duplicated mapping key at line/);
       assert.throws(() => read(""), /has no `config:` map/);
     });
 

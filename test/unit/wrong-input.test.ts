@@ -81,7 +81,7 @@ describe("a preview that failed", () => {
 
 describe("YAML that holds itself", () => {
   it("is refused as a stack file", () => {
-    assert.throws(() => readStackYaml("config:\n  a: &a\n    b: *a\n", "f"), explained(/line 3: \*a stands inside/));
+    assert.throws(() => readStackYaml("config:\n  a: &a\n    b: *a\n", "f"), explained(/alias stands inside/));
   });
 
   it("is refused as a dump", async () => {
