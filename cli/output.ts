@@ -23,6 +23,11 @@ export function print(outcome: Result, options: OutputOptions, stream: NodeJS.Wr
   process.exitCode = EXIT_CODE[outcome.verdict];
 }
 
+/** Writes a file's text to stdout, and waits, so that no PASS follows a write that failed. `main.ts` reports a failure. */
+export function printFile(text: string): Promise<void> {
+  return new Promise((written) => process.stdout.write(text, (error) => error || written()));
+}
+
 export const progress: Progress = (step) => console.error(`${step}...`);
 
 export function confirmer({ yes }: { yes?: boolean }): Confirm {

@@ -4,7 +4,7 @@ import type { ClusterView } from "../../operations/cluster-view.ts";
 import type { FitOptions } from "../../operations/fit/fit.ts";
 import type { RightsizeOptions } from "../../operations/rightsize/rightsize.ts";
 import { type CommonOptions, command, optionalStack, wholeNumber } from "../options.ts";
-import { print, progress } from "../output.ts";
+import { print, printFile, progress } from "../output.ts";
 
 type ViewFlags = CommonOptions & { poolLabel?: string };
 
@@ -52,7 +52,7 @@ export function addCapacityCommands(program: Command): void {
       const snapshot = await loadSnapshot(options);
       const toStdout = options.output === "-";
       requireWorthSaving(snapshot, toStdout ? undefined : options.output);
-      if (toStdout) process.stdout.write(snapshotText(snapshot));
+      if (toStdout) await printFile(snapshotText(snapshot));
       else writeWhole(options.output, snapshotText(snapshot));
       print(
         describeSnapshot(snapshot, toStdout ? "stdout" : options.output),

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { UserError } from "../../model/errors.ts";
 import { type CommonOptions, command, pairs, repeated, requiredStack, stackOrShipped } from "../options.ts";
-import { print, progress } from "../output.ts";
+import { print, printFile, progress } from "../output.ts";
 
 interface ExplainFlags extends CommonOptions {
   file: string[];
@@ -39,7 +39,7 @@ async function runAdopt(
     throw new UserError(`${output} exists, and is left as it is. Choose another path with -o, or delete it.`);
   const { text, outcome } = await adopt(files, options.poolLabel);
   if (output) writeWhole(output, text);
-  else if (options.format !== "json") process.stdout.write(text);
+  else if (options.format !== "json") await printFile(text);
   const isOnStdout = output !== undefined || options.format === "json";
   print(
     { ...outcome, data: { stackFile: text } },
