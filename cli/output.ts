@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import { UserError } from "../model/errors.ts";
+import { printable } from "../model/text.ts";
 import type { Confirm, Progress, Result } from "../operations/result.ts";
 import { asMarkdown } from "./formats/markdown.ts";
 import { asText } from "./formats/table.ts";
@@ -28,7 +29,7 @@ export function printFile(text: string): Promise<void> {
   return new Promise((written) => process.stdout.write(text, (error) => error || written()));
 }
 
-export const progress: Progress = (step) => console.error(`${step}...`);
+export const progress: Progress = (step) => console.error(`${printable(step)}...`);
 
 export function confirmer({ yes }: { yes?: boolean }): Confirm {
   return async (question) => {
@@ -39,7 +40,7 @@ export function confirmer({ yes }: { yes?: boolean }): Confirm {
       );
     const terminal = createInterface({ input: process.stdin, output: process.stderr });
     const answer = await terminal
-      .question(`${question} [y/N] `)
+      .question(`${printable(question)} [y/N] `)
       .catch(() => "")
       .finally(() => terminal.close());
     if (!/^y(es)?$/i.test(answer.trim())) throw new UserError("Nothing was changed.");

@@ -2,7 +2,7 @@
 import yaml from "js-yaml";
 import { checkAliases } from "../model/aliases.ts";
 import { LIMITS, tooManyValues } from "../model/input-limits.ts";
-import { MERGE_KEY, yamlFault } from "../model/yaml.ts";
+import { limitMet, MERGE_KEY, YAML_LIMITS, yamlFault } from "../model/yaml.ts";
 
 /** The types that kubectl reads: a timestamp stays text, `<<` merges, and 0755 is octal. */
 const KUBECTL_SCHEMA = yaml.CORE_SCHEMA.extend({
@@ -37,13 +37,12 @@ function separated(text: string): string {
 
 export function yamlValues(text: string): unknown[] {
   refuseTooManyValues(text);
-  const options = { schema: KUBECTL_SCHEMA, maxDepth: LIMITS.depth, maxTotalMergeKeys: LIMITS.aliasedValues };
   try {
-    const values = yaml.loadAll(separated(text), undefined, options);
+    const values = yaml.loadAll(separated(text), undefined, { schema: KUBECTL_SCHEMA, ...YAML_LIMITS });
     // kubectl writes no anchors, so its large dumps are spared the walk.
     if (/(?<![^\s[{,:?])&(?!\s|&\s)/.test(text) || text.includes("*&")) checkAliases(values, text);
     return values.filter((value) => value != null);
   } catch (cause) {
-    throw cause instanceof yaml.YAMLException ? new Error(yamlFault(cause)) : cause;
+    throw cause instanceof yaml.YAMLException ? (limitMet(cause) ?? new Error(yamlFault(cause))) : cause;
   }
 }

@@ -124,8 +124,7 @@ export class ControlPlane {
       cwd: this.dir,
       env: GO_TUNING,
     });
-    this.#servers.add(server);
-    return server;
+    return this.#servers.add(server);
   }
 
   /** `profile` is a KubeSchedulerProfile. */

@@ -27,9 +27,21 @@ export class ServerGroup {
     return this.#failure;
   }
 
-  add(server: Server): void {
+  /** Gives the server as a member: once the group has stopped it, it blames the one that died. */
+  add(server: Server): Server {
     this.#servers.push(server);
     void server.died.then((failure) => this.#fail(failure));
+    return {
+      died: server.died,
+      get running() {
+        return server.running;
+      },
+      assertRunning: () => {
+        if (this.#failure) throw this.#failure;
+        server.assertRunning();
+      },
+      stop: () => server.stop(),
+    };
   }
 
   async #fail(failure: UserError): Promise<void> {

@@ -1,5 +1,5 @@
 // Measures what YAML aliases would expand to, without expanding them.
-import { figure, LIMITS, MIB, OverLimit, tooDeep } from "./input-limits.ts";
+import { LIMITS, MIB, OverLimit, tooDeep, tooManyAliases } from "./input-limits.ts";
 
 interface Size {
   values: number;
@@ -45,10 +45,6 @@ export function checkAliases(root: unknown, text: string): Expansion {
 
   const { characters, depth } = sizeOf(root, 0);
   if (depth > LIMITS.depth) throw tooDeep();
-  if (aliased > LIMITS.aliasedValues || characters > text.length + LIMITS.aliasedMiB * MIB) {
-    throw new OverLimit(
-      `has aliases that expand past the limit of ${figure(LIMITS.aliasedValues)} values or ${LIMITS.aliasedMiB} MiB. Use fewer aliases within aliases.`,
-    );
-  }
+  if (aliased > LIMITS.aliasedValues || characters > text.length + LIMITS.aliasedMiB * MIB) throw tooManyAliases();
   return { written, aliased };
 }

@@ -28,3 +28,8 @@ export const tooDeep = (): OverLimit =>
 
 export const tooManyValues = (): OverLimit =>
   new OverLimit(`has more than the limit of ${figure(LIMITS.values)} values. Split it by namespace.`);
+
+export const tooManyAliases = (): OverLimit =>
+  new OverLimit(
+    `has aliases that expand past the limit of ${figure(LIMITS.aliasedValues)} values or ${LIMITS.aliasedMiB} MiB. Use fewer aliases within aliases.`,
+  );

@@ -1,5 +1,6 @@
 // Writes YAML that Go's readers, in kubectl and Pulumi, take as we mean it.
 import yaml from "js-yaml";
+import { LIMITS, type OverLimit, tooDeep, tooManyAliases } from "./input-limits.ts";
 
 /** A value that is written exactly as spelled here, which must be valid YAML on one line. */
 export class Verbatim {
@@ -35,6 +36,15 @@ export function toYaml(value: unknown, needsQuotes: (text: string) => boolean = 
 export const fromYaml = (text: string): unknown => yaml.load(text, { schema: yaml.CORE_SCHEMA });
 
 export const MERGE_KEY = new yaml.Type("tag:yaml.org,2002:merge", { kind: "scalar", resolve: (text) => text === "<<" });
+
+/** What makes js-yaml keep to our limits. */
+export const YAML_LIMITS = { maxDepth: LIMITS.depth, maxTotalMergeKeys: LIMITS.aliasedValues };
+
+/** The limit behind the reader's complaint, if it is about one. js-yaml gives its errors no code. */
+export function limitMet({ reason }: yaml.YAMLException): OverLimit | undefined {
+  if (reason.includes("maxDepth")) return tooDeep();
+  return reason.includes("maxTotalMergeKeys") ? tooManyAliases() : undefined;
+}
 
 /** The reader's complaint on one line, with where it arose. */
 export function yamlFault({ reason, mark }: yaml.YAMLException): string {

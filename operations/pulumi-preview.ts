@@ -131,7 +131,7 @@ export function readPreview(document: unknown, source: string, owner?: PreviewOw
   const errors = (diagnostics ?? []).filter(({ severity }) => severity === "error");
   // With no steps, only an error or a summary without changes says what the run found.
   const isUnchanged =
-    changeSummary && Object.entries(changeSummary).every(([op, count]) => op === "same" || count === 0);
+    changeSummary?.same && Object.entries(changeSummary).every(([op, count]) => op === "same" || count === 0);
   if (!steps && errors.length === 0 && !isUnchanged) throw refusal("it has no steps");
   const flaw = flawIn(steps ?? [], errors.length > 0 ? {} : (changeSummary ?? {}));
   if (flaw) throw refusal(flaw);

@@ -3,8 +3,8 @@ import yaml from "js-yaml";
 import { checkAliases } from "../aliases.ts";
 import { isRecord, unique } from "../collections.ts";
 import { UserError } from "../errors.ts";
-import { LIMITS, OverLimit } from "../input-limits.ts";
-import { MERGE_KEY, Verbatim, yamlFault } from "../yaml.ts";
+import { OverLimit } from "../input-limits.ts";
+import { limitMet, MERGE_KEY, Verbatim, YAML_LIMITS, yamlFault } from "../yaml.ts";
 import { type Fault, SyntaxCheck, textFaults } from "./pulumi-syntax.ts";
 
 const KINDS = ["scalar", "sequence", "mapping"] as const;
@@ -46,10 +46,7 @@ function split(file: string): { first: string; rest: string } {
 /** Whether anything but comments follows the document that Pulumi reads. */
 export const hasUnreadDocument = (text: string): boolean => CONTENT.test(split(text).rest.replace(MARKER, ""));
 
-function load(text: string, options: yaml.LoadOptions): unknown {
-  const limits = { maxDepth: LIMITS.depth, maxTotalMergeKeys: LIMITS.aliasedValues };
-  return yaml.load(text, { ...limits, ...options });
-}
+const load = (text: string, options: yaml.LoadOptions): unknown => yaml.load(text, { ...YAML_LIMITS, ...options });
 
 function unreadable(source: string, faults: readonly string[]): UserError {
   return new UserError([`${source} cannot be read:`, ...unique(faults)].join("\n  "));
@@ -72,7 +69,8 @@ function parse(text: string, source: string): unknown {
 }
 
 function explained(cause: unknown, source: string): unknown {
-  if (cause instanceof OverLimit) return new UserError(`${source} ${cause.message}`);
+  const limit = cause instanceof yaml.YAMLException ? limitMet(cause) : cause;
+  if (limit instanceof OverLimit) return new UserError(`${source} ${limit.message}`);
   if (!(cause instanceof yaml.YAMLException)) return cause;
   const remedy = /alias/.test(cause.reason) ? "Quote a value that starts with *" : "Correct the YAML there";
   return unreadable(source, [`${yamlFault(cause)}. ${remedy}.`]);

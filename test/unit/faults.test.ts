@@ -73,11 +73,12 @@ describe("a group of servers", () => {
 
   it("stops when one dies, and tells other processes its last words", async () => {
     const dir = scratchFolder();
-    const [group, healthy] = [new ServerGroup(dir), start(dir, "healthy", FOREVER)];
-    group.add(healthy);
+    const group = new ServerGroup(dir);
+    const healthy = group.add(start(dir, "healthy", FOREVER));
     group.add(start(dir, "frail", "echo no room; exit 1"));
     await assert.rejects(group.whileRunning(new Promise(() => undefined)), /frail stopped. Its last words:\nno room/);
     await waitFor("the other server to stop", () => !healthy.running);
+    assert.throws(() => healthy.assertRunning(), /frail stopped/);
     assert.match(recordedFailure(dir).message, /^frail stopped/);
   });
 

@@ -20,6 +20,11 @@ describe("the limits on a dump", () => {
   const nested = (depth) => `{"kind":"X","metadata":{"name":"a"},"x":${"[".repeat(depth - 1)}${"]".repeat(depth - 1)}}`;
   const refused = {
     "JSON one level too deep": [() => nested(101), /dump is nested deeper than the limit of 100/],
+    "YAML that is too deep": [() => `${OBJECT}x: ${"[".repeat(200)}`, /dump is nested deeper than the limit of 100/],
+    "merges without number": [
+      () => `${OBJECT}a: &a\n${lines(1000, (n) => `  k${n}: 1`)}${lines(500, (n) => `b${n}: {<<: *a}`)}`,
+      /aliases that expand past the limit/,
+    ],
     "depth that aliases add": [
       () => `${OBJECT}a0: &a0 []\n${lines(200, (n) => `a${n + 1}: &a${n + 1} [*a${n}]`)}`,
       /nested deeper/,

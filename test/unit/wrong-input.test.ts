@@ -57,6 +57,7 @@ describe("a saved preview", () => {
     { diagnostics: [] },
     { diagnostics: [{ severity: "error", message: 3 }] },
     { changeSummary: { delete: 1 } },
+    { steps: null, changeSummary: {} },
   ];
   for (const document of malformed) {
     it(`is refused as ${JSON.stringify(document)}`, () =>
