@@ -87,11 +87,23 @@ export class SyntaxCheck {
     this.#open.push({ start, inFlow: inFlow ?? false, mergeKeys: 0 });
   }
 
+  /** js-yaml makes text of any key, so that a template's `{{ name }}` would pass for a map. */
+  #keyFault({ start }: OpenNode, end: number, isCollection: boolean): string | undefined {
+    const hasColon = /^ *:\s/.test(this.#text.slice(end, end + 20));
+    if (!isCollection)
+      return hasColon && end - start > 1024 ? "Pulumi refuses a key of over 1,024 characters. Shorten it." : undefined;
+    const before = /(\S) *$/.exec(this.#text.slice(Math.max(0, start - 20), start))?.[1];
+    const inBraces = this.#text.charAt(this.#open.at(-1)?.start ?? -1) === "{";
+    const isKey = hasColon || before === "?" || (inBraces && (before === "{" || before === ","));
+    return isKey ? "Pulumi refuses a list or a map as a key. Fill in the template, or quote the value." : undefined;
+  }
+
   #leave({ kind, position }: State): void {
     const node = this.#open.pop();
     if (!node) return;
     const first = this.#text.charAt(node.start);
     if (kind === "scalar" ? /["'|>]/.test(first) : /[[{]/.test(first)) this.#enclosed.push([node.start, position]);
+    this.#add(node.start, this.#keyFault(node, position, kind === "mapping" || kind === "sequence"));
     if (node.mergeKeys > 1) this.#add(node.start, "Pulumi refuses two << in one map. Write `<<: [*first, *second]`.");
     if (kind !== "scalar" || /['|>]/.test(first)) return;
     const source = this.#text.slice(node.start, position).replace(first === '"' ? "" : /\s#.*/s, "");

@@ -10,7 +10,12 @@ import { type Fault, SyntaxCheck, textFaults } from "./pulumi-syntax.ts";
 const KINDS = ["scalar", "sequence", "mapping"] as const;
 
 /** Pulumi passes over a tag that it does not know. */
-const ANY_TAG = KINDS.map((kind) => new yaml.Type("!", { kind, multi: true }));
+const ANY_TAG = KINDS.flatMap((kind) => ["!", "tag:"].map((prefix) => new yaml.Type(prefix, { kind, multi: true })));
+
+const BINARY = new yaml.Type("tag:yaml.org,2002:binary", {
+  kind: "scalar",
+  construct: (text: string | null) => Buffer.from(text ?? "", "base64").toString(),
+});
 
 /** Go's numbers may have underscores. */
 const GO_NUMBER = new yaml.Type("!number", {
@@ -25,7 +30,7 @@ const SPELLED = new yaml.Type("!spelled", {
   construct: (text) => new Verbatim(text),
 });
 
-const SCHEMA = yaml.CORE_SCHEMA.extend({ implicit: [MERGE_KEY, GO_NUMBER], explicit: ANY_TAG });
+const SCHEMA = yaml.CORE_SCHEMA.extend({ implicit: [MERGE_KEY, GO_NUMBER], explicit: [BINARY, ...ANY_TAG] });
 
 /** The first type that fits counts, so a number's spelling comes before its value. */
 const SPELLING_SCHEMA = yaml.FAILSAFE_SCHEMA.extend({ implicit: [SPELLED] }).extend(
