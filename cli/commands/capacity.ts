@@ -4,7 +4,7 @@ import type { ClusterView } from "../../operations/cluster-view.ts";
 import type { FitOptions } from "../../operations/fit/fit.ts";
 import type { RightsizeOptions } from "../../operations/rightsize/rightsize.ts";
 import { type CommonOptions, command, optionalStack, wholeNumber } from "../options.ts";
-import { print, progress } from "../output.ts";
+import { print, printFile, progress } from "../output.ts";
 
 type ViewFlags = CommonOptions & { poolLabel?: string };
 
@@ -45,13 +45,14 @@ export function addCapacityCommands(program: Command): void {
   )
     .option("-o, --output <file>", "where to write it, or - for stdout", "-")
     .action(async (options: CommonOptions & { output: string }) => {
-      const [{ loadSnapshot, snapshotText, describeSnapshot }, { writeWhole }] = await Promise.all([
+      const [{ loadSnapshot, requireWorthSaving, snapshotText, describeSnapshot }, { writeWhole }] = await Promise.all([
         import("../../operations/snapshot/snapshot.ts"),
         import("../../operations/files.ts"),
       ]);
       const snapshot = await loadSnapshot(options);
       const toStdout = options.output === "-";
-      if (toStdout) process.stdout.write(snapshotText(snapshot));
+      requireWorthSaving(snapshot, toStdout ? undefined : options.output);
+      if (toStdout) await printFile(snapshotText(snapshot));
       else writeWhole(options.output, snapshotText(snapshot));
       print(
         describeSnapshot(snapshot, toStdout ? "stdout" : options.output),

@@ -1,7 +1,7 @@
 import { sortBy } from "../collections.ts";
 import { withModesOf } from "../vpa/modes.ts";
 import { labelOfRole, type Pool, resolvePools } from "./pool.ts";
-import { STACK_POD_ROLES } from "./roles.ts";
+import { isSystem, STACK_POD_ROLES } from "./roles.ts";
 import type { StackSettings } from "./schema/stack-file.ts";
 
 export type NamespaceEntry = StackSettings["namespaces"][string];
@@ -40,7 +40,7 @@ export function platformLabel({ kyverno, pools }: Stack): string {
 }
 
 export function firstSystemPool({ pools }: Stack): Pool | undefined {
-  return pools.find(({ role, state }) => role === "system" && state === "active");
+  return pools.find((pool) => isSystem(pool) && pool.state === "active");
 }
 
 /** Tells this stack's cluster and pools from another's, in tags and in the cluster itself. */

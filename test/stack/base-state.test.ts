@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { loadStackFile } from "../../operations/stack-file.ts";
 import { deployState } from "../../sandbox/deploy.ts";
 import { withSandbox } from "../../sandbox/throwaway.ts";
 import { quietly } from "../support/cli.ts";

@@ -57,6 +57,7 @@ describe("a saved preview", () => {
     { diagnostics: [] },
     { diagnostics: [{ severity: "error", message: 3 }] },
     { changeSummary: { delete: 1 } },
+    { steps: null, changeSummary: {} },
   ];
   for (const document of malformed) {
     it(`is refused as ${JSON.stringify(document)}`, () =>
@@ -81,7 +82,7 @@ describe("a preview that failed", () => {
 
 describe("YAML that holds itself", () => {
   it("is refused as a stack file", () => {
-    assert.throws(() => readStackYaml("config:\n  a: &a\n    b: *a\n", "f"), explained(/line 3: \*a stands inside/));
+    assert.throws(() => readStackYaml("config:\n  a: &a\n    b: *a\n", "f"), explained(/alias stands inside/));
   });
 
   it("is refused as a dump", async () => {
