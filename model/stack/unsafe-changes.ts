@@ -91,10 +91,7 @@ export function undrainedDeletion(name: string, why: string): Finding {
 }
 
 /** Takes the owner tag off a pool, after which it counts as made by hand. */
-export function disowning(
-  { resourceGroup, name }: Pick<Stack["cluster"], "resourceGroup" | "name">,
-  pool: string,
-): string {
+function disowning({ resourceGroup, name }: Pick<Stack["cluster"], "resourceGroup" | "name">, pool: string): string {
   return `\`az aks nodepool update -g ${resourceGroup} --cluster-name ${name} -n ${pool} --tags ""\``;
 }
 
