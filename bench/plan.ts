@@ -1,17 +1,17 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { parseDocument } from "yaml";
 import { nodeArguments, packageFile } from "../local/package-files.ts";
 import { scratchFolder } from "../local/process.ts";
 import { PROJECT } from "../model/well-known.ts";
+import { fromYaml, toYaml } from "../model/yaml.ts";
 import { type Figure, interleaved, timeRatio } from "./measure.ts";
 
 function withAnotherNamespace(base: string): string {
-  const document = parseDocument(readFileSync(base, "utf8"));
-  document.setIn(["config", `${PROJECT}:namespaces`, "bench"], { pool: "apps" });
+  const { config } = fromYaml(readFileSync(base, "utf8")) as { config: Record<string, object> };
+  const key = `${PROJECT}:namespaces`;
   const file = join(scratchFolder(), "Pulumi.prod.yaml");
-  writeFileSync(file, document.toString());
+  writeFileSync(file, toYaml({ config: { ...config, [key]: { ...config[key], bench: { pool: "apps" } } } }));
   return file;
 }
 

@@ -1,5 +1,5 @@
 // The policies of the shipped prod stack as files, so that a pull request shows what it does to their CEL.
-import { stringify } from "yaml";
+import { dump } from "js-yaml";
 import { packageFile } from "../local/package-files.ts";
 import { groupBy } from "../model/collections.ts";
 import { loadStackFile } from "../operations/stack-file.ts";
@@ -9,7 +9,7 @@ import { stackPolicies } from "../policies/index.ts";
 export const GOLDEN_FOLDER = packageFile("test/policies/golden");
 
 const HEADER = "# Written by `npm run golden` from Pulumi.prod.yaml. Do not edit.\n";
-const STYLE = { lineWidth: 0, blockQuote: "literal", singleQuote: true, aliasDuplicateObjects: false } as const;
+const STYLE = { lineWidth: -1, noRefs: true };
 
 /** The text of each file, by its name. A file holds every form of one policy. */
 export function goldenFiles(): Map<string, string> {
@@ -18,7 +18,7 @@ export function goldenFiles(): Map<string, string> {
   return new Map(
     [...groupBy(manifests, ({ metadata }) => `${metadata.name}.yaml`)].map(([file, forms]) => [
       file,
-      HEADER + forms.map((form) => stringify(form, STYLE)).join("---\n"),
+      HEADER + forms.map((form) => dump(form, STYLE)).join("---\n"),
     ]),
   );
 }

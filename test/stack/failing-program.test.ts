@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { parse, stringify } from "yaml";
 import { waitFor } from "../../kube/wait.ts";
 import { packageFile } from "../../local/package-files.ts";
 import { scratchFolder } from "../../local/process.ts";
+import { fromYaml, toYaml } from "../../model/yaml.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
 import { withSandbox } from "../../sandbox/throwaway.ts";
 import { processesUsing } from "../support/processes.ts";
@@ -22,7 +22,7 @@ function useProgram({ dir }, code) {
   writeFileSync(join(folder, "package.json"), '{"type":"module"}');
   writeFileSync(join(folder, "index.ts"), PRELUDE + code);
   const file = join(dir, "project/Pulumi.yaml");
-  writeFileSync(file, stringify({ ...parse(readFileSync(file, "utf8")), main: join(folder, "index.ts") }));
+  writeFileSync(file, toYaml({ ...fromYaml(readFileSync(file, "utf8")), main: join(folder, "index.ts") }));
 }
 
 const UP = ["up", "--yes", "--skip-preview"];
