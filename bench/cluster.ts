@@ -1,4 +1,7 @@
 // A synthetic cluster for the benchmarks.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { scratchFolder } from "../local/process.ts";
 import { aksNode } from "../model/azure/aks-node.ts";
 import { findVmSize } from "../model/azure/vm-sizes.ts";
 import type { Node, Pod } from "../model/kubernetes/objects.ts";
@@ -61,4 +64,12 @@ export function syntheticCluster(podCount: number): { nodes: Node[]; pods: Pod[]
     podNumber(index, nodes[index % nodes.length]?.metadata.name ?? ""),
   );
   return { nodes, pods };
+}
+
+/** The cluster in a file, indented as kubectl prints it. */
+export function dumpOf(podCount: number): string {
+  const { nodes, pods } = syntheticCluster(podCount);
+  const file = join(scratchFolder(), "dump.json");
+  writeFileSync(file, JSON.stringify({ apiVersion: "v1", items: [...nodes, ...pods], kind: "List" }, undefined, 4));
+  return file;
 }

@@ -1,56 +1,53 @@
-import pMap from "p-map";
-import { KIND } from "../kube/paths.ts";
-import { waitFor } from "../kube/wait.ts";
-import { Mirror } from "../kube/watch.ts";
-import { ensureNamespace } from "../local/admission.ts";
-import { ControlPlane } from "../local/control-plane.ts";
-import { scratchFolder } from "../local/process.ts";
-import { unique } from "../model/collections.ts";
-import { hostOf } from "../model/kubernetes/hosts.ts";
-import type { KubeObject, Pod } from "../model/kubernetes/objects.ts";
+import { execa } from "execa";
+import { moduleFile, NODE_FLAGS, nodeArguments } from "../local/package-files.ts";
 import { Snapshot } from "../model/kubernetes/snapshot.ts";
-import { CONCURRENT_REQUESTS, Rehearsal, SNAPSHOT_ADMISSION_OFF } from "../rehearsal/rehearsal.ts";
-import { loadablePod } from "../rehearsal/scene.ts";
-import { syntheticCluster } from "./cluster.ts";
-import { type Figure, interleaved, timeRatio } from "./measure.ts";
+import { placePods } from "../rehearsal/changes/add-pods.ts";
+import { failuresOf } from "../rehearsal/outcome.ts";
+import { withPrograms } from "../rehearsal/programs/index.ts";
+import { simulate } from "../rehearsal/simulate.ts";
+import { worldOf } from "../rehearsal/world.ts";
+import { dumpOf, syntheticCluster } from "./cluster.ts";
+import { type Figure, interleaved, median, timeRatio } from "./measure.ts";
 
-/** Starts a control plane, creates the same stripped pods, and waits until all are bound. */
-async function bare(snapshot: Snapshot, pods: readonly Pod[]): Promise<void> {
-  const plane = await ControlPlane.start(scratchFolder(), { withoutAdmission: SNAPSHOT_ADMISSION_OFF });
-  const watching = new AbortController();
-  const create = (objects: readonly KubeObject[]): Promise<unknown> =>
-    pMap(objects, (object) => plane.client.create(object), { concurrency: CONCURRENT_REQUESTS });
-  try {
-    await plane.startScheduler();
-    for (const name of unique(pods.map(({ metadata }) => metadata.namespace ?? "")))
-      await ensureNamespace(plane.client, name);
-    await create(snapshot.all("Node"));
-    const bound = new Mirror(plane.client, KIND.pod, {
-      signal: watching.signal,
-      fieldSelector: "spec.nodeName!=",
-      keep: () => true,
-    });
-    await create(pods);
-    await waitFor("every pod to be bound", () => bound.items.size === pods.length, {
-      timeoutMs: 600_000,
-      intervalMs: 25,
-    });
-  } finally {
-    watching.abort();
-    await plane.stop();
-  }
+const GIGABYTE_IN_KIB = 1e9 / 1024;
+
+async function fitOverFloor(pods: number, nodes: number, rounds: number): Promise<[number, number, number]> {
+  const [dump, floors, peaks] = [dumpOf(pods), [] as number[], [] as number[]];
+  const measured = [...NODE_FLAGS, "--import", moduleFile("bench/peak-memory"), moduleFile("cli/main")];
+  const fit = async (): Promise<void> => {
+    const args = ["fit", "--from", dump, "--pool", "apps", "--nodes", String(nodes)];
+    peaks.push(Number((await execa(process.execPath, [...measured, ...args])).stderr.split("\n").at(-1)));
+  };
+  const floor = async (): Promise<void> => {
+    floors.push(Number((await execa(process.execPath, [...nodeArguments("bench/scheduler-alone"), dump])).stdout));
+  };
+  const [fitting = Number.NaN] = await interleaved(rounds, [fit, floor]);
+  return [fitting, median(floors), median(peaks)];
 }
 
-async function rehearse(snapshot: Snapshot): Promise<void> {
-  const scene = { hosts: snapshot.all("Node").map((node) => hostOf(snapshot, node)), moving: snapshot.all("Pod") };
-  const { leftOver } = await Rehearsal.run(snapshot, (rehearsal) => rehearsal.place(scene));
-  if (leftOver.size > 0) throw new Error("The benchmark's pods did not all fit.");
+function placingAll(podCount: number): () => Promise<void> {
+  const { nodes, pods } = syntheticCluster(podCount);
+  return async () => {
+    const world = worldOf(new Snapshot([...nodes, ...pods]));
+    const changes = [placePods([...world.replicas.values()])];
+    const outcome = await withPrograms(world.snapshot, (programs) => simulate(programs, world, changes));
+    if (failuresOf(outcome).length > 0) throw new Error("The benchmark's pods did not all fit.");
+  };
 }
 
 export async function benchRehearsal(): Promise<Figure[]> {
-  const { nodes, pods } = syntheticCluster(5000);
-  const snapshot = new Snapshot([...nodes, ...pods]);
-  const unbound = pods.map((pod) => loadablePod({ ...pod, spec: { ...pod.spec, nodeName: undefined } }, snapshot));
-  const [ours, baseline] = await interleaved(1, [() => rehearse(snapshot), () => bare(snapshot, unbound)]);
-  return [timeRatio("Rehearsal of 5,000 pods on 100 nodes, over bare scheduling", 1.5, ours, baseline)];
+  const [small, smallFloor] = await fitOverFloor(200, 4, 5);
+  const [large, largeFloor, peak] = await fitOverFloor(5000, 100, 3);
+  const [many, few] = await interleaved(3, [placingAll(5000), placingAll(500)]);
+  return [
+    timeRatio("`fit`, 200 pods on 4 nodes, over the scheduler alone", 6, small, smallFloor),
+    timeRatio("`fit` with its search, 5,000 pods on 100 nodes, over the same", 4, large, largeFloor),
+    {
+      what: "The same: peak memory of the command's own process, over 1 GB",
+      target: 1,
+      ratio: peak / GIGABYTE_IN_KIB,
+      detail: `${(peak / 1024).toFixed(0)} MiB`,
+    },
+    timeRatio("A rehearsal of 5,000 pods over one of 500, within one process", 12, many, few),
+  ];
 }

@@ -1,22 +1,11 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { execa } from "execa";
 import { type Dump, readObjects } from "../kube/dump.ts";
 import { moduleFile, NODE_FLAGS } from "../local/package-files.ts";
-import { scratchFolder } from "../local/process.ts";
 import { Snapshot } from "../model/kubernetes/snapshot.ts";
 import { ClusterView } from "../operations/cluster-view.ts";
 import { report } from "../operations/report/report.ts";
-import { syntheticCluster } from "./cluster.ts";
+import { dumpOf } from "./cluster.ts";
 import { type Figure, interleaved, median, timeRatio } from "./measure.ts";
-
-/** Indented as kubectl prints it. */
-function dumpOf(podCount: number): string {
-  const { nodes, pods } = syntheticCluster(podCount);
-  const file = join(scratchFolder(), "dump.json");
-  writeFileSync(file, JSON.stringify({ apiVersion: "v1", items: [...nodes, ...pods], kind: "List" }, undefined, 4));
-  return file;
-}
 
 export async function benchReport(): Promise<Figure[]> {
   const [large, small] = [dumpOf(20_000), dumpOf(2000)];

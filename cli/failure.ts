@@ -7,6 +7,7 @@ import { printable } from "../model/text.ts";
 import { result } from "../operations/result.ts";
 import { problemFindings } from "../operations/validate/validate.ts";
 import { type OutputOptions, print } from "./output.ts";
+import { stopClock } from "./progress.ts";
 
 /** The variables that choose a folder for us. */
 const FOLDERS = ["AKS_PLATFORM_CACHE", "XDG_CACHE_HOME", "TMPDIR"];
@@ -29,6 +30,7 @@ function explanation(error: unknown): string {
 export function reportFailure(error: unknown, options: OutputOptions): void {
   // A message quotes its input, which may be a stranger's.
   const message = printable(explanation(error));
+  stopClock();
   console.error(process.env.AKS_PLATFORM_DEBUG ? printable(inspect(error)) : message);
   process.exitCode = 2;
   if (!["json", "markdown"].includes(options.format ?? "")) return;

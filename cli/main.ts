@@ -6,6 +6,7 @@ import { UserError } from "../model/errors.ts";
 import { reportFailure } from "./failure.ts";
 import type { OutputOptions } from "./output.ts";
 import { createProgram } from "./program.ts";
+import { startClock } from "./progress.ts";
 
 // Exiting, unlike dying of the signal, removes scratch folders.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
@@ -37,6 +38,8 @@ try {
   await createProgram()
     .hook("preAction", (_, running) => {
       options = running.opts();
+      // `sandbox exec` hands the terminal to another program.
+      if (running.name() !== "exec") startClock();
     })
     .parseAsync();
 } catch (error) {

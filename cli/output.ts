@@ -1,9 +1,10 @@
 import { createInterface } from "node:readline/promises";
 import { UserError } from "../model/errors.ts";
 import { printable } from "../model/text.ts";
-import type { Confirm, Progress, Result } from "../operations/result.ts";
+import type { Confirm, Result } from "../operations/result.ts";
 import { asMarkdown } from "./formats/markdown.ts";
 import { asText } from "./formats/table.ts";
+import { stopClock } from "./progress.ts";
 
 export interface OutputOptions {
   format?: string;
@@ -20,16 +21,16 @@ export function formatted(outcome: Result, { format, detail = false }: OutputOpt
 }
 
 export function print(outcome: Result, options: OutputOptions, stream: NodeJS.WriteStream = process.stdout): void {
+  stopClock();
   stream.write(`${formatted(outcome, options)}\n`);
   process.exitCode = EXIT_CODE[outcome.verdict];
 }
 
 /** Writes a file's text to stdout, and waits, so that no PASS follows a write that failed. `main.ts` reports a failure. */
 export function printFile(text: string): Promise<void> {
+  stopClock();
   return new Promise((written) => process.stdout.write(text, (error) => error || written()));
 }
-
-export const progress: Progress = (step) => console.error(`${printable(step)}...`);
 
 export function confirmer({ yes }: { yes?: boolean }): Confirm {
   return async (question) => {
@@ -38,6 +39,7 @@ export function confirmer({ yes }: { yes?: boolean }): Confirm {
       throw new UserError(
         `${question} There is no terminal to ask on, so nothing was changed. Pass --yes to go ahead.`,
       );
+    stopClock();
     const terminal = createInterface({ input: process.stdin, output: process.stderr });
     const answer = await terminal
       .question(`${printable(question)} [y/N] `)

@@ -4,12 +4,19 @@ import { collectionPath } from "./paths.ts";
 import { hasStatus, open, readJson } from "./transport.ts";
 
 export type Admission<T> =
-  | { admitted: T; refusal?: undefined; warnings: string[] }
-  | { admitted?: undefined; refusal: string; warnings: string[] };
+  | { admitted: T; refusal?: undefined; policy?: undefined; warnings: string[] }
+  | {
+      admitted?: undefined;
+      refusal: string /** The admission policy that refused, if one did. */;
+      policy?: string;
+      warnings: string[];
+    };
+
+const FRAMING = /^.*?AdmissionPolicy '([^']+)' with binding '[^']+'(?: denied request)?: /;
 
 /** "policy: message", without the API server's framing. */
 function plainly(message: string): string {
-  return message.replace(/^.*?AdmissionPolicy '([^']+)' with binding '[^']+'(?: denied request)?: /, "$1: ");
+  return message.replace(FRAMING, "$1: ");
 }
 
 /** What admission would make of a new object. Nothing is stored. */
@@ -22,7 +29,8 @@ export async function dryRun<T extends KubeObject>(client: KubeClient, object: T
     );
     return { admitted: await readJson<T>(client.connection, response), warnings };
   } catch (error) {
-    if (hasStatus(error, 400, 403, 422)) return { refusal: plainly(error.message), warnings: [] };
+    if (hasStatus(error, 400, 403, 422))
+      return { refusal: plainly(error.message), policy: FRAMING.exec(error.message)?.[1], warnings: [] };
     throw error;
   }
 }

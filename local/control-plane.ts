@@ -1,6 +1,5 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { execa } from "execa";
 import type { KubeClient } from "../kube/client.ts";
 import type { TokenAccess } from "../kube/connect.ts";
 import { KIND, ref } from "../kube/paths.ts";
@@ -127,14 +126,12 @@ export class ControlPlane {
     return this.#servers.add(server);
   }
 
-  /** `profile` is a KubeSchedulerProfile. */
-  async startScheduler(profile: object = {}): Promise<Server> {
+  async startScheduler(): Promise<Server> {
     const kubeconfig = await this.writeKubeconfig(join(this.dir, "scheduler.kubeconfig"), "scheduler");
     const configuration = {
       apiVersion: "kubescheduler.config.k8s.io/v1",
       kind: "KubeSchedulerConfiguration",
       clientConnection: { kubeconfig, qps: 1500, burst: 100 },
-      profiles: [{ schedulerName: "default-scheduler", ...profile }],
     };
     await writeFile(join(this.dir, "scheduler.json"), JSON.stringify(configuration));
     return this.#run("kube-scheduler", ["--config=scheduler.json"]);
@@ -145,6 +142,7 @@ export class ControlPlane {
       ...["deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob", "replicationcontroller"],
       ...["disruption", "garbagecollector", "podgc", "namespace", "serviceaccount", "resourcequota"],
       ...["clusterrole-aggregation", "persistentvolume-binder", "pvc-protection", "pv-protection"],
+      "taint-eviction-controller",
     ];
     return this.#run("kube-controller-manager", [
       `--kubeconfig=${await this.writeKubeconfig(join(this.dir, "controllers.kubeconfig"), "controllers")}`,
@@ -155,17 +153,6 @@ export class ControlPlane {
       "--kube-api-qps=500",
       "--kube-api-burst=1000",
     ]);
-  }
-
-  /** Removes whole collections straight from etcd, which takes no longer for 5,000 pods than for 5. */
-  async wipe(collections: readonly string[]): Promise<void> {
-    const etcdctl = await toolPath("etcdctl");
-    const remove = (collection: string): Promise<unknown> =>
-      execa(etcdctl, [`--endpoints=${ETCD}`, "del", "--prefix", `/registry/${collection}/`], {
-        cwd: this.dir,
-        extendEnv: false,
-      });
-    await Promise.all(collections.map(remove));
   }
 
   /** For work that would wait for ever on a dead server, such as a watch. */

@@ -12,7 +12,6 @@ import { packageFile } from "./package-files.ts";
 export type Tool =
   | "actionlint"
   | "etcd"
-  | "etcdctl"
   | "kube-apiserver"
   | "kube-controller-manager"
   | "kube-scheduler"

@@ -1,3 +1,5 @@
+import type { Reason } from "./kubernetes/reasons.ts";
+
 export type Severity = "error" | "warning" | "info";
 
 export interface Finding {
@@ -6,4 +8,9 @@ export interface Finding {
   namespace?: string;
   name?: string;
   message: string;
+  /** From a rehearsal: the pod's workload, as "Kind/name", and why it has no place. */
+  workload?: string;
+  reason?: Reason;
+  /** It holds without the change too. */
+  isOlder?: boolean;
 }

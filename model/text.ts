@@ -45,3 +45,9 @@ export function printable(text: string): string {
   const spelled = (control: string): string => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`;
   return text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]/gu, spelled);
 }
+
+/** "a, b and c", or with `most` 2, "a, b and 1 more". */
+export function listed(items: readonly string[], most = items.length): string {
+  const shown = items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : items;
+  return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}` : (shown[0] ?? "");
+}

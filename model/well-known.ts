@@ -45,3 +45,6 @@ export const CORDON_ANNOTATION = "aks-platform/cordoned-by-retire";
 
 /** On a pod whose local data may be lost. The cluster autoscaler reads it the same way. */
 export const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
+/** The same for some of a pod's volumes, named with commas between them. */
+export const SAFE_LOCAL_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";

@@ -10,13 +10,36 @@ export interface Table {
   rows: string[][];
   /** Shown only on request. */
   detail?: boolean;
+  /** Behind its title: in a fold in Markdown, and on request on a terminal. */
+  folded?: boolean;
+  /** Shown before the causes. */
+  leading?: boolean;
+}
+
+/** The findings about pods that have one reason and one fix. */
+export interface Cause {
+  severity: Severity;
+  title: string;
+  /** The changed settings that bear on it. */
+  from: string[];
+  why: string;
+  workloads: Table;
+  fix: string;
+  /** Lines for the stack file that carry out the fix. */
+  snippet: string[];
 }
 
 /** What every command answers with. The CLI prints it as a table, as Markdown or as JSON. */
 export interface Result {
   verdict: Verdict;
   summary: string;
+  /** What a reader should know right after the verdict. */
+  lead?: string;
   findings: Finding[];
+  /** People read these in place of the findings that have a `workload`. */
+  causes: Cause[];
+  /** What else happens, and does no harm. */
+  notes: string[];
   /** What could not be looked at. It never counts as passed, and leaves the verdict alone. */
   notChecked: string[];
   tables: Table[];
@@ -41,7 +64,8 @@ export function result(parts: Partial<Result> & Pick<Result, "summary">): Result
     ({ severity, rule, namespace = "", name = "" }) => `${SEVERITIES.indexOf(severity)} ${rule} ${namespace} ${name}`,
   );
   const { summary, verdict = hasErrors(findings) ? "fail" : "pass", notChecked = [], tables = [], data = {} } = parts;
-  return { verdict, summary, findings, notChecked, tables, data };
+  const { lead, causes = [], notes = [] } = parts;
+  return { verdict, summary, lead, findings, causes, notes, notChecked, tables, data };
 }
 
 export function finding(

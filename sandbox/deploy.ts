@@ -8,6 +8,7 @@ import { agentPoolProperties, type LivePool, TAG } from "../model/azure/agent-po
 import type { Pod } from "../model/kubernetes/objects.ts";
 import { isReady, unschedulableReason } from "../model/kubernetes/pods.ts";
 import type { Pool } from "../model/stack/pool.ts";
+import { isSystem } from "../model/stack/roles.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { COORDINATOR } from "../model/vpa/control.ts";
 import { PROJECT } from "../model/well-known.ts";
@@ -168,7 +169,7 @@ export async function deploy(
 /** Gives an empty diff-only sandbox the state that `deploy` ends in, draining pools included. */
 export async function deployState(sandbox: Sandbox, source: StackSource, progress: Progress): Promise<void> {
   const { stack } = source;
-  const first = stack.pools.find(({ role, state }) => role === "system" && state === "active");
+  const first = stack.pools.find((pool) => isSystem(pool) && pool.state === "active");
   // What an import stores depends on the run before it, so such a file gets all its runs.
   if (!first || stack.cluster.adopted || stack.pools.some((pool) => pool.import))
     return upUntilSettled(sandbox, source, progress, true);

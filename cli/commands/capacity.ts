@@ -4,7 +4,8 @@ import type { ClusterView } from "../../operations/cluster-view.ts";
 import type { FitOptions } from "../../operations/fit/fit.ts";
 import type { RightsizeOptions } from "../../operations/rightsize/rightsize.ts";
 import { type CommonOptions, command, optionalStack, wholeNumber } from "../options.ts";
-import { print, printFile, progress } from "../output.ts";
+import { print, printFile } from "../output.ts";
+import { progress } from "../progress.ts";
 
 type ViewFlags = CommonOptions & { poolLabel?: string };
 

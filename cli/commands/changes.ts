@@ -4,7 +4,8 @@ import { UserError } from "../../model/errors.ts";
 import type { Preview } from "../../operations/pulumi-preview.ts";
 import type { StackFile } from "../../operations/stack-file.ts";
 import { type CommonOptions, command, loadStack, requiredStack, wholeNumber } from "../options.ts";
-import { confirmer, print, progress } from "../output.ts";
+import { confirmer, print } from "../output.ts";
+import { progress } from "../progress.ts";
 
 async function savedPreview(path: string, file: StackFile): Promise<Preview> {
   return (await import("../../operations/saved-preview.ts")).readSavedPreview(path, file);

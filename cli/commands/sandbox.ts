@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { type CommonOptions, command, stackOrShipped } from "../options.ts";
-import { print, progress } from "../output.ts";
+import { print } from "../output.ts";
+import { progress } from "../progress.ts";
 
 type SandboxFlags = CommonOptions & { dir: string };
 

@@ -3,7 +3,8 @@ import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { UserError } from "../../model/errors.ts";
 import { type CommonOptions, command, pairs, repeated, requiredStack, stackOrShipped } from "../options.ts";
-import { print, printFile, progress } from "../output.ts";
+import { print, printFile } from "../output.ts";
+import { progress } from "../progress.ts";
 
 interface ExplainFlags extends CommonOptions {
   file: string[];
@@ -12,13 +13,13 @@ interface ExplainFlags extends CommonOptions {
 }
 
 async function runExplain(options: ExplainFlags): Promise<void> {
-  const [{ explain, knownNamespaces }, { readManifests }] = await Promise.all([
+  const [{ explain, knownCluster }, { readManifests }] = await Promise.all([
     import("../../operations/explain/explain.ts"),
     import("../../kube/dump.ts"),
   ]);
   const { stack } = await stackOrShipped(options);
   const objects = await readManifests(options.file);
-  const known = await knownNamespaces(options);
+  const known = await knownCluster(options);
   progress("Asking the admission chain and the scheduler");
   print(await explain(stack, objects, { namespace: options.namespace, labels: options.label ?? {}, known }), {
     ...options,
@@ -59,7 +60,7 @@ export function addStackCommands(program: Command): void {
     .action(async (options: CommonOptions) => {
       const { renderResources, kubernetesYaml } = await import("../../operations/render/render.ts");
       const resources = await renderResources((await stackOrShipped(options)).config);
-      process.stdout.write(
+      await printFile(
         options.format === "json" ? `${JSON.stringify(resources, undefined, 2)}\n` : kubernetesYaml(resources),
       );
     });

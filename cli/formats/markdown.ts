@@ -1,7 +1,7 @@
 import { markdownTable } from "markdown-table";
 import { groupBy } from "../../model/collections.ts";
-import type { Result, Table } from "../../operations/result.ts";
-import { subjectOf } from "./table.ts";
+import type { Cause, Result, Table } from "../../operations/result.ts";
+import { partsOf, subjectOf } from "./parts.ts";
 
 /** GitHub takes 65,536 characters in a comment. The rest is left for a workflow's own marker. */
 const MOST_BYTES = 60_000;
@@ -21,19 +21,61 @@ export function markdownText(text: string): string {
   );
 }
 
-function section({ title, head, rows }: Table, limit: number): string[] {
+/** Text in which backticks mark code. What is between them is escaped like the rest. */
+function prose(text: string): string {
+  const parts = text.slice(0, LONGEST_TEXT).split(/`([^`]+)`/);
+  const marked = parts.map((part, index) =>
+    index % 2 === 1 ? `<code>${markdownText(part)}</code>` : markdownText(part),
+  );
+  return `${marked.join("")}${text.length > LONGEST_TEXT ? "…" : ""}`;
+}
+
+function section({ title, head, rows, folded }: Table, limit: number): string[] {
   const table = markdownTable(
-    [head, ...rows.slice(0, limit)].map((row) => row.map(markdownText)),
+    [head, ...rows.slice(0, limit)].map((row) => row.map(prose)),
     { alignDelimiters: false },
   );
-  return [
-    `**${markdownText(title)}**`,
+  const body = [
     table,
     ...(rows.length > limit ? [`… and ${rows.length - limit} more. \`--format json\` lists all.`] : []),
   ];
+  // A summary is HTML, where a backslash escapes nothing.
+  if (folded)
+    return [`<details><summary>${markdownText(title).replace(/\\(.)/g, "$1")}</summary>`, ...body, "</details>"];
+  return [...(title ? [`**${markdownText(title)}**`] : []), ...body];
 }
 
-function document({ verdict, summary, findings, tables, notChecked }: Result, detail: boolean, limit: number): string {
+function causeSection(
+  { severity, title, from, why, workloads, fix, snippet }: Cause,
+  index: number,
+  limit: number,
+): string[] {
+  const source = from.length > 0 ? ` (from ${from.map((setting) => `\`${setting}\``).join(", ")})` : "";
+  return [
+    `**${index + 1}. ${severity === "error" ? "" : "Warning: "}${markdownText(title)}**${prose(source)}. ${prose(why)}`,
+    ...section(workloads, limit),
+    `Fix: ${prose(fix)}`,
+    // Nothing can end an indented block from inside a line.
+    ...(snippet.length > 0
+      ? [snippet.map((line) => `    ${line.replace(/[\p{Cc}\u2028\u2029]+/gu, " ")}`).join("\n")]
+      : []),
+  ];
+}
+
+const list = (title: string, lines: readonly string[]): string[] =>
+  lines.length > 0
+    ? [
+        `**${title}**`,
+        lines
+          .slice(0, 20)
+          .map((line) => `- ${prose(line)}`)
+          .join("\n"),
+      ]
+    : [];
+
+function document(outcome: Result, detail: boolean, limit: number): string {
+  const { verdict, summary, lead, causes, notes, notChecked } = outcome;
+  const { leading, open, folded, findings } = partsOf(outcome, detail);
   const findingTables = [...groupBy(findings, ({ severity, rule }) => `${severity}: ${rule}`)].map(
     ([heading, own]) => ({
       title: `${heading} (${own.length})`,
@@ -41,19 +83,17 @@ function document({ verdict, summary, findings, tables, notChecked }: Result, de
       rows: own.map((found) => [subjectOf(found), found.message]),
     }),
   );
-  const shown = [...findingTables, ...tables.filter((table) => table.rows.length > 0 && (detail || !table.detail))];
+  const sections = (tables: readonly Table[]): string[] => tables.flatMap((table) => section(table, limit));
   return [
     `### ${ICON[verdict]} ${verdict.toUpperCase()}: ${markdownText(summary)}`,
-    ...shown.flatMap((table) => section(table, limit)),
-    ...(notChecked.length > 0
-      ? [
-          "**Not checked**",
-          notChecked
-            .slice(0, 20)
-            .map((note) => `- ${markdownText(note)}`)
-            .join("\n"),
-        ]
-      : []),
+    ...(lead ? [prose(lead)] : []),
+    ...sections(leading),
+    ...causes.slice(0, limit).flatMap((cause, index) => causeSection(cause, index, limit)),
+    ...(causes.length > limit ? [`… and ${causes.length - limit} more causes. \`--format json\` lists all.`] : []),
+    ...sections([...findingTables, ...open]),
+    ...list("Also", notes),
+    ...sections(folded),
+    ...list("Not checked", notChecked),
   ].join("\n\n");
 }
 

@@ -1,14 +1,13 @@
 import { groupBy } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
-import type { Result, Table } from "../../operations/result.ts";
+import type { Cause, Result, Table } from "../../operations/result.ts";
+import { partsOf, subjectOf } from "./parts.ts";
 
 const ROWS_SHOWN = 25;
 const FINDINGS_SHOWN = { error: 6, warning: 2, info: 3 };
 
 /** A cluster's text must not drive the terminal. */
 const plain = (text: string): string => text.replace(/\p{Cc}+/gu, " ");
-
-export const subjectOf = ({ namespace, name }: Finding): string => [namespace, name].filter(Boolean).join("/");
 
 const more = (hidden: number): string[] => (hidden > 0 ? [`  ... and ${hidden} more; --detail shows all`] : []);
 
@@ -18,7 +17,7 @@ function tableLines({ title, head, rows }: Table, limit: number): string[] {
   const lines = cells.map((row) =>
     `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd(),
   );
-  return ["", title, ...lines, ...more(rows.length - limit)];
+  return [...(title ? ["", plain(title)] : [""]), ...lines, ...more(rows.length - limit)];
 }
 
 function findingLines(findings: readonly Finding[], detail: boolean): string[] {
@@ -33,12 +32,37 @@ function findingLines(findings: readonly Finding[], detail: boolean): string[] {
   });
 }
 
-export function asText({ verdict, summary, tables, findings, notChecked }: Result, detail: boolean): string {
-  const shown = tables.filter((table) => table.rows.length > 0 && (detail || !table.detail));
+function causeLines({ severity, title, from, why, workloads, fix, snippet }: Cause, index: number): string[] {
+  const source = from.length > 0 ? ` (from ${from.join(", ")})` : "";
+  return [
+    "",
+    plain(`${index + 1}. ${severity}: ${title}${source}. ${why}`),
+    ...tableLines(workloads, ROWS_SHOWN).slice(1),
+    plain(`  Fix: ${fix}`),
+    ...snippet.map((line) => `    ${plain(line)}`),
+  ];
+}
+
+export function asText(outcome: Result, detail: boolean): string {
+  const { verdict, summary, lead, causes, notes, notChecked } = outcome;
+  const { leading, open, folded, findings } = partsOf(outcome, detail);
+  const linesOf = (table: Table): string[] => tableLines(table, detail ? table.rows.length : ROWS_SHOWN);
+  const list = (title: string, lines: readonly string[]): string[] =>
+    lines.length > 0 ? ["", title, ...lines.map((line) => `  ${plain(line)}`)] : [];
   return [
     `${verdict.toUpperCase()}  ${plain(summary)}`,
-    ...shown.flatMap((table) => tableLines(table, detail ? table.rows.length : ROWS_SHOWN)),
+    ...(lead ? [plain(lead)] : []),
+    ...leading.flatMap(linesOf),
+    ...causes.flatMap(causeLines),
+    ...open.flatMap(linesOf),
     ...findingLines(findings, detail),
-    ...(notChecked.length > 0 ? ["", "Not checked", ...notChecked.map((note) => `  ${plain(note)}`)] : []),
+    ...list("Also", notes),
+    ...(detail
+      ? folded.flatMap(linesOf)
+      : list(
+          "--detail shows",
+          folded.map(({ title }) => title),
+        )),
+    ...list("Not checked", notChecked),
   ].join("\n");
 }

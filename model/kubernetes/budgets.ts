@@ -1,39 +1,77 @@
+// Disruption budgets, as the Eviction API and the operators that own them treat them.
 import { groupBy } from "../collections.ts";
 import type { DisruptionBudget, Pod } from "./objects.ts";
 import { isFinished, isReady, isTerminating } from "./pods.ts";
+import type { Reason } from "./reasons.ts";
 import { selects } from "./selectors.ts";
 import type { Snapshot } from "./snapshot.ts";
 
-export interface BudgetCover {
-  budget: DisruptionBudget;
-  pods: Pod[];
+interface Cover {
+  healthy: number;
+  needed: number;
   /** Disruptions that it allows with every pod healthy. At 0, no drain can ever pass it. */
   atBest: number;
   now: number;
 }
 
-function coverOf(budget: DisruptionBudget, neighbours: readonly Pod[]): BudgetCover {
-  const pods = neighbours.filter((pod) => selects(budget.spec?.selector, pod.metadata.labels));
-  const expected = Math.max(budget.status?.expectedPods ?? 0, pods.length);
+function coverOf({ spec, status }: DisruptionBudget, neighbours: readonly Pod[]): Cover {
+  const pods = neighbours.filter((pod) => selects(spec?.selector, pod.metadata.labels));
+  const expected = Math.max(status?.expectedPods ?? 0, pods.length);
   const count = (amount: number | string): number =>
     String(amount).endsWith("%") ? Math.ceil((Number.parseInt(String(amount), 10) * expected) / 100) : Number(amount);
-  const { minAvailable, maxUnavailable } = budget.spec ?? {};
+  const { minAvailable, maxUnavailable } = spec ?? {};
   const needed = maxUnavailable === undefined ? count(minAvailable ?? 0) : expected - count(maxUnavailable);
+  const healthy = status?.currentHealthy ?? pods.filter(isReady).length;
   return {
-    budget,
-    pods,
+    healthy,
+    needed,
     atBest: Math.max(0, expected - needed),
-    now: budget.status?.disruptionsAllowed ?? Math.max(0, pods.filter(isReady).length - needed),
+    now: status?.disruptionsAllowed ?? Math.max(0, healthy - needed),
   };
 }
 
-/** The budgets that cover any of these pods. */
-export function budgetsOver(snapshot: Snapshot, pods: readonly Pod[]): BudgetCover[] {
+function budgetsOf(snapshot: Snapshot, { metadata: { namespace, labels } }: Pod): DisruptionBudget[] {
+  return snapshot.inNamespace("PodDisruptionBudget", namespace).filter(({ spec }) => selects(spec?.selector, labels));
+}
+
+export const isCovered = (snapshot: Snapshot, pod: Pod): boolean => budgetsOf(snapshot, pod).length > 0;
+
+/** CloudNativePG's budget never lets a primary go. The operator promotes a replica once the primary's node is cordoned. */
+function switchesOver({ metadata }: Pod, neighbours: readonly Pod[], isOpen: (node: string) => boolean): boolean {
+  const {
+    "cnpg.io/cluster": cluster,
+    "cnpg.io/instanceRole": instanceRole,
+    role = instanceRole,
+  } = metadata.labels ?? {};
+  const canLead = (other: Pod): boolean => {
+    const labels = other.metadata.labels ?? {};
+    const isReplica =
+      labels["cnpg.io/cluster"] === cluster && (labels["cnpg.io/instanceRole"] ?? labels.role) === "replica";
+    return isReplica && isReady(other) && isOpen(other.spec.nodeName ?? "");
+  };
+  return cluster !== undefined && role === "primary" && neighbours.some(canLead);
+}
+
+/** Gives the function that says why a pod cannot be evicted. `open` names the nodes that are not cordoned; all if absent. */
+export function evictionJudge(snapshot: Snapshot): (pod: Pod, open?: ReadonlySet<string>) => Reason | undefined {
   const live = snapshot.all("Pod").filter((pod) => !isFinished(pod) && !isTerminating(pod));
-  const byNamespace = groupBy(live, (pod) => pod.metadata.namespace);
-  const wanted = new Set(pods);
-  return snapshot
-    .all("PodDisruptionBudget")
-    .map((budget) => coverOf(budget, byNamespace.get(budget.metadata.namespace) ?? []))
-    .filter((cover) => cover.pods.some((pod) => wanted.has(pod)));
+  const [byNamespace, covers] = [
+    groupBy(live, ({ metadata }) => metadata.namespace),
+    new Map<DisruptionBudget, Cover>(),
+  ];
+  return (pod, open) => {
+    const all = pod.status?.phase === "Pending" ? [] : budgetsOf(snapshot, pod);
+    const [budget, budgets] = [all[0], all.map(({ metadata }) => metadata.name)];
+    if (!budget) return undefined;
+    if (all.length > 1) return { kind: "budget", fault: "overlap", budgets };
+    const neighbours = byNamespace.get(pod.metadata.namespace) ?? [];
+    const cover = covers.get(budget) ?? coverOf(budget, neighbours);
+    covers.set(budget, cover);
+    const letsUnreadyGo =
+      budget.spec?.unhealthyPodEvictionPolicy === "AlwaysAllow" || (cover.needed > 0 && cover.healthy >= cover.needed);
+    if (cover.now > 0 || (!isReady(pod) && letsUnreadyGo)) return undefined;
+    if (switchesOver(pod, neighbours, (node) => node !== pod.spec.nodeName && (open?.has(node) ?? true)))
+      return undefined;
+    return { kind: "budget", fault: cover.atBest === 0 ? "deadlock" : "exhausted", budgets };
+  };
 }

@@ -2,7 +2,6 @@
 import { aksNode, type NodeTemplate } from "../azure/aks-node.ts";
 import { AZURE_DISK_DRIVER } from "../azure/disks.ts";
 import { findVmSize } from "../azure/vm-sizes.ts";
-import { groupBy, sortBy } from "../collections.ts";
 import { LABEL } from "../well-known.ts";
 import type { Node, Pod } from "./objects.ts";
 import { belongsToNode, controllerOf, isFinished, isReady, isTerminating, workloadKey, workloadOf } from "./pods.ts";
@@ -56,7 +55,11 @@ export const isUsable = ({ node }: Pick<Host, "node">): boolean => isReady(node)
 
 export function inGoodHealth(host: Host): Host {
   const taints = host.node.spec?.taints?.filter((taint) => !isPassing(taint));
-  return { ...host, node: { ...host.node, spec: { taints }, status: { ...host.node.status, conditions: [] } } };
+  const { providerID } = host.node.spec ?? {};
+  return {
+    ...host,
+    node: { ...host.node, spec: { taints, providerID }, status: { ...host.node.status, conditions: [] } },
+  };
 }
 
 /** A lost node stays in the cluster, where its zone still counts for spread, and takes no pod. */
@@ -76,7 +79,11 @@ function onNode(daemons: readonly Pod[], nodeName: string): Pod[] {
 export function copyOf(host: Host, name: string): Host {
   const { node, daemons, volumeLimits } = inGoodHealth(host);
   const metadata = { name, labels: { ...node.metadata.labels, [LABEL.hostname]: name } };
-  return { node: { ...node, metadata }, daemons: onNode(daemons, name), volumeLimits };
+  return {
+    node: { ...node, metadata, spec: { taints: node.spec?.taints } },
+    daemons: onNode(daemons, name),
+    volumeLimits,
+  };
 }
 
 /** One pod of each DaemonSet, from its template where the snapshot has that, since it may run nowhere yet. */
@@ -97,16 +104,12 @@ export function newHost(pool: NodeTemplate, index: number, location: string, dae
   return copyOf(host, `aks-${pool.name}-new${index + 1}`);
 }
 
-/** Grows into the emptiest zone and shrinks from the fullest, newest and unusable nodes first, as a scale set does. */
-export function resized(hosts: readonly Host[], count: number): Host[] {
-  const result = sortBy(hosts, (host) => `${isUsable(host) ? 0 : 1} ${hostName(host)}`);
-  const zonesBySize = (): Host[][] => [...groupBy(result, zoneOf).values()].sort((a, b) => a.length - b.length);
-  while (result.length > count) {
-    const leaving = result.findLast((host) => !isUsable(host)) ?? zonesBySize().at(-1)?.at(-1);
-    result.splice(leaving ? result.indexOf(leaving) : -1, 1);
-  }
-  for (let model = zonesBySize()[0]?.[0]; model && result.length < count; model = zonesBySize()[0]?.[0]) {
-    result.push(copyOf(model, `${hostName(model).slice(0, 50)}-new${result.length + 1}`));
-  }
-  return result;
+/** The host with a pod of each of these DaemonSets that would run on it, and does not yet. */
+export function withDaemons(host: Host, daemonSets: readonly Pod[]): Host {
+  const running = new Set(host.daemons.map((pod) => workloadKey(workloadOf(pod))));
+  const wanted = new Map(
+    daemonSets.filter((pod) => accepts(host.node, pod)).map((pod) => [workloadKey(workloadOf(pod)), pod]),
+  );
+  const missing = [...wanted].filter(([key]) => !running.has(key)).map(([, pod]) => pod);
+  return missing.length > 0 ? { ...host, daemons: [...host.daemons, ...onNode(missing, hostName(host))] } : host;
 }

@@ -90,8 +90,34 @@ export function podRequest(spec: PodSpec, resource: string): number {
   return request + (containerRequest({ resources: { requests: spec.overhead } }, resource) ?? 0);
 }
 
-export function podRequests({ spec }: Pod): Resources {
-  return { cpu: podRequest(spec, "cpu"), memory: podRequest(spec, "memory") };
+type Statuses = NonNullable<Pod["status"]>["containerStatuses"];
+
+/** While a container is resized in place it holds the larger of its two sizes. */
+function asHeld(containers: Container[] | undefined, statuses: Statuses, resource: string): Container[] | undefined {
+  return containers?.map((container) => {
+    const { resources, allocatedResources } = statuses?.find(({ name }) => name === container.name) ?? {};
+    const sizes = [
+      container,
+      { ...container, resources },
+      { ...container, resources: { requests: allocatedResources } },
+    ];
+    return sizes.reduce((a, b) =>
+      (containerRequest(b, resource) ?? 0) > (containerRequest(a, resource) ?? 0) ? b : a,
+    );
+  });
+}
+
+export function podRequests({ spec, status }: Pod): Resources {
+  const reportsSizes = status?.containerStatuses?.some(({ resources }) => resources);
+  const held = (resource: string): PodSpec => ({
+    ...spec,
+    containers: asHeld(spec.containers, status?.containerStatuses, resource) ?? [],
+    initContainers: asHeld(spec.initContainers, status?.initContainerStatuses, resource),
+  });
+  return {
+    cpu: podRequest(reportsSizes ? held("cpu") : spec, "cpu"),
+    memory: podRequest(reportsSizes ? held("memory") : spec, "memory"),
+  };
 }
 
 /** Whether where this pod may go depends on where others are. */

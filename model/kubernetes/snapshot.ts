@@ -1,23 +1,30 @@
 import { poolNameOf } from "../azure/node-pool.ts";
-import { groupBy, sortBy } from "../collections.ts";
+import { groupBy, sortBy, unique } from "../collections.ts";
 import type { Vpa } from "../vpa/vpa.ts";
 import type { Hpa } from "./hpa.ts";
 import {
   type DisruptionBudget,
   type KubeObject,
+  type LabelSelector,
   type Labels,
   type Namespace,
   type Node,
   type Pod,
   qualifiedName,
 } from "./objects.ts";
+import { templateOf } from "./pod-template.ts";
 
 export interface Claim extends KubeObject {
   spec?: { volumeName?: string; storageClassName?: string };
 }
 
 export interface Volume extends KubeObject {
-  spec?: { csi?: { driver: string }; azureDisk?: object; nodeAffinity?: object };
+  spec?: {
+    csi?: { driver: string; volumeAttributes?: Labels };
+    storageClassName?: string;
+    azureDisk?: object;
+    nodeAffinity?: object;
+  };
 }
 
 export interface CsiNode extends KubeObject {
@@ -29,7 +36,36 @@ export interface PodMetrics extends KubeObject {
 }
 
 interface Replicated extends KubeObject {
-  spec?: { replicas?: number };
+  spec?: {
+    replicas?: number;
+    selector?: LabelSelector;
+    strategy?: { type?: string; rollingUpdate?: { maxSurge?: number | string; maxUnavailable?: number | string } };
+  };
+}
+
+export interface Quota extends KubeObject {
+  spec?: {
+    hard?: Record<string, string>;
+    scopes?: string[];
+    scopeSelector?: { matchExpressions?: { scopeName: string; operator: string; values?: string[] }[] };
+  };
+}
+
+type Expressions = { expression: string }[];
+type Rules = { resources?: string[] }[];
+
+/** An admission policy, its binding, or a webhook configuration. */
+export interface AdmissionObject extends KubeObject {
+  spec?: {
+    matchConstraints?: { resourceRules?: Rules };
+    matchConditions?: Expressions;
+    variables?: Expressions;
+    validations?: Expressions;
+    paramKind?: object;
+    policyName?: string;
+    validationActions?: string[];
+  };
+  webhooks?: { rules?: Rules }[];
 }
 
 interface Kinds {
@@ -37,20 +73,26 @@ interface Kinds {
   Namespace: Namespace;
   Pod: Pod;
   Deployment: Replicated;
-  ReplicaSet: KubeObject;
+  ReplicaSet: Replicated;
   StatefulSet: Replicated;
   DaemonSet: KubeObject;
   Job: KubeObject;
   CronJob: KubeObject;
   PodDisruptionBudget: DisruptionBudget;
-  PriorityClass: KubeObject;
+  PriorityClass: KubeObject & { value?: number; globalDefault?: boolean; preemptionPolicy?: string };
   PersistentVolumeClaim: Claim;
   PersistentVolume: Volume;
-  StorageClass: KubeObject & { provisioner?: string };
+  StorageClass: KubeObject & { provisioner?: string; parameters?: Labels };
   CSINode: CsiNode;
   HorizontalPodAutoscaler: Hpa;
   VerticalPodAutoscaler: Vpa;
   PodMetrics: PodMetrics;
+  ResourceQuota: Quota;
+  LimitRange: KubeObject;
+  ValidatingAdmissionPolicy: AdmissionObject;
+  ValidatingAdmissionPolicyBinding: AdmissionObject;
+  MutatingWebhookConfiguration: AdmissionObject;
+  ValidatingWebhookConfiguration: AdmissionObject;
 }
 
 export type SnapshotKind = keyof Kinds;
@@ -75,7 +117,19 @@ export const SNAPSHOT_KINDS: Record<SnapshotKind, string> = {
   HorizontalPodAutoscaler: "autoscaling/v2",
   VerticalPodAutoscaler: "autoscaling.k8s.io/v1",
   PodMetrics: "metrics.k8s.io/v1beta1",
+  ResourceQuota: "v1",
+  LimitRange: "v1",
+  ValidatingAdmissionPolicy: "admissionregistration.k8s.io/v1",
+  ValidatingAdmissionPolicyBinding: "admissionregistration.k8s.io/v1",
+  MutatingWebhookConfiguration: "admissionregistration.k8s.io/v1",
+  ValidatingWebhookConfiguration: "admissionregistration.k8s.io/v1",
 };
+
+/** Custom kinds with a pod template that are asked of a live cluster. A dump may hold any. */
+export const CUSTOM_WORKLOAD_KINDS = [
+  { apiVersion: "argoproj.io/v1alpha1", kind: "Rollout" },
+  { apiVersion: "keda.sh/v1alpha1", kind: "ScaledJob" },
+];
 
 export const isSnapshotKind = (kind: string): kind is SnapshotKind => Object.hasOwn(SNAPSHOT_KINDS, kind);
 
@@ -84,19 +138,38 @@ export const EMPTY_KINDS = "aks-platform/empty-kinds";
 
 /** A cluster at one moment, from its API or from dumps. */
 export class Snapshot {
+  /** Objects of other kinds that have a pod template. */
+  readonly customWorkloads: KubeObject[] = [];
+  /** The kinds that were given and that nothing reads. */
+  readonly unusedKinds: string[];
+  readonly #byNamespace = new Map<string, Map<string | undefined, KubeObject[]>>();
   readonly #byKind = new Map<string, Map<string, KubeObject>>();
   readonly #sorted = new Map<string, KubeObject[]>();
   #podsByNode?: Map<string | undefined, Pod[]>;
 
   /** Of two objects with one name, the later counts. `collected` names kinds that are known to be complete. */
   constructor(objects: Iterable<KubeObject>, collected: readonly string[] = []) {
+    const unused = new Set<string>();
     for (const object of objects) {
-      if (!isSnapshotKind(object.kind)) continue;
+      if (!isSnapshotKind(object.kind)) {
+        if (templateOf(object)) this.customWorkloads.push(object);
+        else unused.add(object.kind);
+        continue;
+      }
       const ofKind = this.#byKind.get(object.kind) ?? new Map();
       this.#byKind.set(object.kind, ofKind.set(qualifiedName(object), object));
     }
+    this.unusedKinds = [...unused].sort();
     const noted = this.all("Node")[0]?.metadata.annotations?.[EMPTY_KINDS]?.split(",") ?? [];
     for (const kind of [...collected, ...noted]) if (!this.#byKind.has(kind)) this.#byKind.set(kind, new Map());
+  }
+
+  /** A snapshot with these objects too, each in place of any of its name. */
+  including(objects: readonly KubeObject[]): Snapshot {
+    const own = [...this.#byKind.values()].flatMap((ofKind) => [...ofKind.values()]);
+    const merged = new Snapshot([...own, ...this.customWorkloads, ...objects], [...this.#byKind.keys()]);
+    merged.unusedKinds.push(...this.unusedKinds.filter((kind) => !merged.unusedKinds.includes(kind)));
+    return merged;
   }
 
   /** False means that nobody looked, not that the cluster has none. */
@@ -116,6 +189,22 @@ export class Snapshot {
     return this.#byKind.get(kind)?.get(qualifiedName({ metadata: { name: name ?? "", namespace } })) as
       | Kinds[Kind]
       | undefined;
+  }
+
+  inNamespace<Kind extends SnapshotKind>(kind: Kind, namespace: string | undefined): readonly Kinds[Kind][] {
+    const grouped =
+      this.#byNamespace.get(kind) ??
+      groupBy<KubeObject, string | undefined>(this.all(kind), ({ metadata }) => metadata.namespace ?? "default");
+    this.#byNamespace.set(kind, grouped);
+    return (grouped.get(namespace) ?? []) as Kinds[Kind][];
+  }
+
+  /** Every namespace that is listed or holds an object. */
+  namespaceNames(): string[] {
+    const objects = [...[...this.#byKind.values()].flatMap((ofKind) => [...ofKind.values()]), ...this.customWorkloads];
+    return unique(
+      objects.map(({ kind, metadata }) => (kind === "Namespace" ? metadata.name : (metadata.namespace ?? "default"))),
+    );
   }
 
   /** With no name, the pods that have no node. */

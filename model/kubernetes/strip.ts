@@ -1,11 +1,12 @@
 // What a saved snapshot keeps. Fields are let in by name, so that nothing new in Kubernetes can leak by default.
 
 import { isRecord } from "../collections.ts";
-import { CORDON_ANNOTATION, SAFE_TO_EVICT } from "../well-known.ts";
+import { CORDON_ANNOTATION, LABEL, PROJECT, SAFE_LOCAL_VOLUMES, SAFE_TO_EVICT } from "../well-known.ts";
 import { NOTE } from "./admission-notes.ts";
 import type { KubeObject, Manifest } from "./objects.ts";
 import { MIRROR_ANNOTATION } from "./pods.ts";
 import { EMPTY_KINDS, SNAPSHOT_KINDS, type Snapshot, type SnapshotKind } from "./snapshot.ts";
+import { DISK_TYPE_KEY } from "./volumes.ts";
 
 /** `true` keeps a value whole; a map keeps the named fields, of each item in a list; a function decides for itself. */
 type Mask = true | { [field: string]: Mask } | ((value: unknown) => unknown);
@@ -34,6 +35,7 @@ const METADATA = {
     ...Object.values(NOTE),
     MIRROR_ANNOTATION,
     SAFE_TO_EVICT,
+    SAFE_LOCAL_VOLUMES,
     CORDON_ANNOTATION,
     "pv.kubernetes.io/bind-completed",
   ),
@@ -74,14 +76,20 @@ const POD_SPEC = {
     "runtimeClassName",
     "resources",
     "hostNetwork",
+    "activeDeadlineSeconds",
     "restartPolicy",
   ),
+  resourceClaims: fields("name"),
   containers: CONTAINER,
   initContainers: CONTAINER,
   volumes,
 };
 
-const CONTAINER_STATUS = { ...fields("name", "ready", "restartCount"), state: { waiting: fields("reason") } };
+const CONTAINER_STATUS = {
+  ...fields("name", "ready", "restartCount", "allocatedResources"),
+  resources: fields("requests"),
+  state: { waiting: fields("reason") },
+};
 
 /** Only the scheduler's message is kept: others can quote a command or a secret's name. */
 const podConditions: Mask = (value) =>
@@ -101,12 +109,25 @@ const podConditions: Mask = (value) =>
 
 const WORKLOAD_SPEC = {
   ...fields("replicas", "selector", "parallelism"),
+  strategy: fields("type", "rollingUpdate"),
   template: { metadata: { labels }, spec: POD_SPEC },
+  volumeClaimTemplates: { metadata: fields("name") },
 };
 const WORKLOAD = {
   spec: WORKLOAD_SPEC,
   status: fields("replicas", "readyReplicas", "desiredNumberScheduled", "numberReady"),
 };
+
+const CUSTOM_WORKLOAD = {
+  spec: { ...WORKLOAD_SPEC, jobTemplate: { spec: WORKLOAD_SPEC }, jobTargetRef: WORKLOAD_SPEC },
+};
+
+/** Other parameters can name a resource group or a key. */
+const diskType: Mask = (value) =>
+  Object.fromEntries(Object.entries(value ?? {}).filter(([key]) => DISK_TYPE_KEY.test(key)));
+
+/** A webhook's address can hold a token. */
+const WEBHOOKS = { webhooks: { name: true, rules: true } } as const;
 
 const MASKS: Record<SnapshotKind, Record<string, Mask>> = {
   Node: {
@@ -147,11 +168,11 @@ const MASKS: Record<SnapshotKind, Record<string, Mask>> = {
       ...fields("capacity", "accessModes", "storageClassName", "nodeAffinity"),
       claimRef: fields("namespace", "name"),
       // A volume's handle holds the subscription's id.
-      csi: fields("driver"),
+      csi: { driver: true, volumeAttributes: diskType },
       azureDisk: {},
     },
   },
-  StorageClass: fields("provisioner", "volumeBindingMode"),
+  StorageClass: { ...fields("provisioner", "volumeBindingMode"), parameters: diskType },
   CSINode: { spec: { drivers: fields("name", "allocatable") } },
   HorizontalPodAutoscaler: {
     spec: {
@@ -164,17 +185,32 @@ const MASKS: Record<SnapshotKind, Record<string, Mask>> = {
     status: fields("recommendation"),
   },
   PodMetrics: { ...fields("timestamp", "window"), containers: fields("name", "usage") },
+  ResourceQuota: { spec: fields("hard", "scopes", "scopeSelector") },
+  LimitRange: { spec: fields("limits") },
+  ValidatingAdmissionPolicy: fields("spec"),
+  ValidatingAdmissionPolicyBinding: fields("spec"),
+  MutatingWebhookConfiguration: WEBHOOKS,
+  ValidatingWebhookConfiguration: WEBHOOKS,
 };
 
 /** The items of a snapshot's `List`. */
 export function strippedItems(snapshot: Snapshot): Manifest[] {
   const kinds = Object.keys(SNAPSHOT_KINDS) as SnapshotKind[];
   const empty = kinds.filter((kind) => snapshot.knows(kind) && snapshot.all(kind).length === 0).join(",");
-  const strip = (kind: SnapshotKind, object: KubeObject): Manifest => {
-    const item = masked(object, { ...fields("apiVersion", "kind"), metadata: METADATA, ...MASKS[kind] }) as Manifest;
-    const annotations = { ...item.metadata.annotations, ...(kind === "Node" && empty && { [EMPTY_KINDS]: empty }) };
+  const strip = (mask: Record<string, Mask>, object: KubeObject): Manifest => {
+    const item = masked(object, { ...fields("apiVersion", "kind"), metadata: METADATA, ...mask }) as Manifest;
+    const annotations = {
+      ...item.metadata.annotations,
+      ...(object.kind === "Node" && empty && { [EMPTY_KINDS]: empty }),
+    };
     item.metadata.annotations = Object.keys(annotations).length > 0 ? annotations : undefined;
     return item;
   };
-  return kinds.flatMap((kind) => snapshot.all(kind).map((object) => strip(kind, object)));
+  // The stack file says what our own policies are, and they are long.
+  const isOurs = ({ kind, metadata }: KubeObject): boolean =>
+    kind === "ValidatingAdmissionPolicy" && metadata.labels?.[LABEL.managedBy] === PROJECT;
+  return [
+    ...kinds.flatMap((kind) => snapshot.all(kind).map((object) => strip(isOurs(object) ? {} : MASKS[kind], object))),
+    ...snapshot.customWorkloads.map((object) => strip(CUSTOM_WORKLOAD, object)),
+  ];
 }

@@ -1,14 +1,10 @@
-import type { KubeObject, Pod, PodSpec } from "./objects.ts";
+import type { KubeObject, Pod } from "./objects.ts";
+import { templateOf } from "./pod-template.ts";
 import { workloadOf } from "./pods.ts";
 import { isSnapshotKind, type Snapshot } from "./snapshot.ts";
 
-interface Template {
-  metadata?: { labels?: Record<string, string>; annotations?: Record<string, string> };
-  spec?: PodSpec;
-}
-
-interface WithTemplate extends KubeObject {
-  spec?: { template?: Template; jobTemplate?: WithTemplate; volumeClaimTemplates?: { metadata?: { name?: string } }[] };
+interface WithClaims extends KubeObject {
+  spec?: { volumeClaimTemplates?: { metadata?: { name?: string } }[] };
 }
 
 /** The owner that a workload's pods have, and the labels that its controller adds. */
@@ -21,20 +17,23 @@ const CONTROLLERS: Record<string, { owner: string; labels: (name: string) => Rec
   CronJob: { owner: "Job", labels: (name) => ({ "batch.kubernetes.io/job-name": name, "job-name": name }) },
 };
 
-/** The pod that a workload's controller would create, or the pod itself. Nothing for other kinds. */
-export function podOf(object: KubeObject): Pod | undefined {
+/** Whether Kubernetes itself runs workloads of this kind. */
+export const isBuiltInWorkload = (kind: string): boolean => Object.hasOwn(CONTROLLERS, kind);
+
+/** The pod with this number that a workload's controller would create, or the pod itself. Nothing for other kinds. */
+export function podOf(object: KubeObject, index = 0): Pod | undefined {
   if (object.kind === "Pod") return object as Pod;
   const {
     kind,
     metadata: { name, namespace },
     spec,
-  } = object as WithTemplate;
-  const controller = CONTROLLERS[kind];
-  const template = (spec?.jobTemplate?.spec ?? spec)?.template;
-  if (!controller || !template?.spec) return undefined;
+  } = object as WithClaims;
+  const controller = (isBuiltInWorkload(kind) && CONTROLLERS[kind]) || { owner: kind, labels: () => ({}) };
+  const template = templateOf(object);
+  if (!template) return undefined;
   const claims = (spec?.volumeClaimTemplates ?? []).map(({ metadata }) => ({
     name: metadata?.name ?? "",
-    persistentVolumeClaim: { claimName: `${metadata?.name}-${name}-0` },
+    persistentVolumeClaim: { claimName: `${metadata?.name}-${name}-${index}` },
   }));
   const ownerReferences = [
     {
@@ -50,7 +49,7 @@ export function podOf(object: KubeObject): Pod | undefined {
     kind: "Pod",
     metadata: {
       // Never the workload's own name: spread leaves out a label that repeats the pod's.
-      name: `${name}-0`,
+      name: `${name}-${index}`,
       namespace,
       annotations: template.metadata?.annotations,
       labels: { ...template.metadata?.labels, ...controller.labels(name) },

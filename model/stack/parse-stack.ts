@@ -29,7 +29,7 @@ function decoded(value: unknown): unknown {
 }
 
 /** Pulumi reads a key with no prefix as the project's. */
-function ownSettings(config: Record<string, unknown>): Record<string, unknown> {
+export function ownSettings(config: Record<string, unknown>): Record<string, unknown> {
   const own = Object.entries(config).filter(([key]) => key.startsWith(`${PROJECT}:`) || !key.includes(":"));
   return Object.fromEntries(own.map(([key, value]) => [key.replace(`${PROJECT}:`, ""), decoded(value)]));
 }

@@ -90,6 +90,18 @@ export function undrainedDeletion(name: string, why: string): Finding {
   };
 }
 
+export const NAP_REMOVAL =
+  "Give its entry `state: draining` and run `pulumi up`. Then remove the entry, and NAP evicts its pods within their budgets.";
+
+export function activeNapDeletion(name: string): Finding {
+  return {
+    rule: "pool-not-drained",
+    severity: "error",
+    name,
+    message: `Pool ${name} would be deleted, but it is active. ${NAP_REMOVAL}`,
+  };
+}
+
 /** Takes the owner tag off a pool, after which it counts as made by hand. */
 function disowning({ resourceGroup, name }: Pick<Stack["cluster"], "resourceGroup" | "name">, pool: string): string {
   return `\`az aks nodepool update -g ${resourceGroup} --cluster-name ${name} -n ${pool} --tags ""\``;
@@ -99,7 +111,7 @@ const IF_NOT_IN_STATE = "If `pulumi stack --show-urns` does not list it, it is l
 
 /** As `undrainedDeletion`, for a pool known by its mark alone. On an adopted cluster that may be a lost state's. */
 export function missingPool({ cluster }: Stack, pool: Pick<Pool, "name" | "provisioner">, why: string): Finding {
-  const found = undrainedDeletion(pool.name, why);
+  const found = pool.provisioner === "nap" ? activeNapDeletion(pool.name) : undrainedDeletion(pool.name, why);
   if (!cluster.adopted) return found;
   const way =
     pool.provisioner === "nap"

@@ -21,7 +21,12 @@ export interface Vpa extends KubeObject {
     targetRef?: { kind: string; name: string };
     updatePolicy?: { updateMode?: string };
     resourcePolicy?: {
-      containerPolicies?: { containerName?: string; mode?: string; controlledResources?: string[] }[];
+      containerPolicies?: {
+        containerName?: string;
+        mode?: string;
+        controlledResources?: string[];
+        controlledValues?: string;
+      }[];
     };
   };
   status?: {

@@ -1,105 +1,63 @@
 // Which pods and nodes a question about one pool is about.
-import { allocatable } from "../../model/azure/allocatable.ts";
-import { AZURE_DISK_DRIVER } from "../../model/azure/disks.ts";
 import { poolNameOf } from "../../model/azure/node-pool.ts";
-import { findVmSize, nearestVmSize } from "../../model/azure/vm-sizes.ts";
 import { groupBy, unique } from "../../model/collections.ts";
 import { UserError } from "../../model/errors.ts";
-import { accepts, daemonSetPods, type Host, hostOf, inGoodHealth, newHost } from "../../model/kubernetes/hosts.ts";
+import { accepts, type Host, hostName, inGoodHealth, withDaemons, zoneOf } from "../../model/kubernetes/hosts.ts";
 import type { Pod } from "../../model/kubernetes/objects.ts";
-import { dependsOnOtherPods, needsPlace } from "../../model/kubernetes/pods.ts";
-import { cpuQuantity, memoryQuantity, parseUnits } from "../../model/kubernetes/quantity.ts";
 import { requiredTerms } from "../../model/kubernetes/selectors.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
-import { allocatableOf } from "../../model/kubernetes/usage.ts";
-import { claimsOf } from "../../model/kubernetes/volumes.ts";
+import { includesTaint } from "../../model/kubernetes/taints.ts";
+import { claimsOf, volumeOf } from "../../model/kubernetes/volumes.ts";
 import { entryFor, homePools } from "../../model/stack/namespaces.ts";
-import { GPU_RESOURCE, LABEL } from "../../model/well-known.ts";
+import type { Pool } from "../../model/stack/pool.ts";
+import { relabelled } from "../../rehearsal/changes/relabel-pool.ts";
+import { missingPods } from "../../rehearsal/future-pods.ts";
+import { addedTo, isStopped, removedBy } from "../../rehearsal/scale-set.ts";
+import { type Replica, replicasOn, type World, waitingIn, worldOf } from "../../rehearsal/world.ts";
 import type { ClusterView } from "../cluster-view.ts";
-
-export interface Hardware {
-  vmSize?: string;
-  maxPods?: number;
-}
+import { type Hardware, withHardware } from "./hardware.ts";
 
 export interface PoolQuestion {
-  /** The pods that run on the pool or wait for it. */
-  pods: Pod[];
-  /** The pool's nodes as they are, of which more are copies. */
+  world: World;
+  /** The pods that run on the pool, wait for it, or are still to be made for it. */
+  replicas: Replica[];
+  /** The pool's nodes as they are. */
   current: Host[];
-  /** The same nodes with the hardware that was asked about. */
-  proposed: Host[];
+  /** The pool on so many nodes of the hardware that was asked about. */
+  hostsAt(count: number): Host[];
   /** Nodes to which a pod is tied by name, through its selector or a local volume. */
   irreplaceable: Set<string>;
-  /** Other pools, closed to new pods. They are needed only where a pod's place depends on other pods. */
-  others: { hosts: Host[]; staying: Pod[] };
+  /** The nodes of other pools. */
+  others: Host[];
 }
 
 /** Of two pools with one label, the one that stays is the model. */
-function modelHosts(view: ClusterView, label: string): Host[] {
-  const { snapshot, stack } = view;
-  const declared = stack?.pools.find((pool) => pool.label === label && pool.state === "active");
-  const byName = groupBy(view.nodesByPool.get(label) ?? [], poolNameOf);
-  const nodes = byName.get(declared?.name ?? "") ?? [...byName.values()].sort((a, b) => b.length - a.length)[0];
-  if (nodes) return nodes.map((node) => inGoodHealth(hostOf(snapshot, node)));
-  if (stack && declared) {
-    const daemonSets = daemonSetPods(snapshot);
-    return Array.from({ length: Math.max(1, declared.zones.length) }, (_, index) =>
-      newHost(declared, index, stack.location, daemonSets),
+function modelHosts(view: ClusterView, world: World, label: string, declared?: Pool): Host[] {
+  const byName = groupBy(
+    world.hosts.filter(({ node }) => view.labelOf(node) === label),
+    ({ node }) => poolNameOf(node),
+  );
+  const hosts = byName.get(declared?.name ?? "") ?? [...byName.values()].sort((a, b) => b.length - a.length)[0];
+  const running = hosts?.find((host) => !isStopped(host));
+  if (hosts)
+    return hosts.map((host) =>
+      withDaemons(
+        inGoodHealth(host),
+        isStopped(host) && running ? [...running.daemons, ...world.daemonSets] : declaredDaemons(world),
+      ),
     );
-  }
-  const labels = unique([...view.nodesByPool.keys(), ...(stack?.pools.map((pool) => pool.label) ?? [])]);
+  if (declared) return addedTo(world, [], Math.max(1, declared.zones.length), declared);
+  const labels = unique([...view.nodesByPool.keys(), ...(view.stack?.pools.map((pool) => pool.label) ?? [])]);
   throw new UserError(
     `No node is in pool ${label}. Pass one of ${labels.join(", ")}; for a pool at zero nodes, pass its stack file.`,
   );
 }
 
-function withHardware({ stack }: ClusterView, host: Host, hardware: Hardware): Host {
-  const { metadata, status } = host.node;
-  const sizeNamed = (name = ""): ReturnType<typeof findVmSize> => findVmSize(name, stack?.vmSizes);
-  const [was, vmSize] = [
-    sizeNamed(metadata.labels?.[LABEL.instanceType]),
-    sizeNamed(hardware.vmSize ?? metadata.labels?.[LABEL.instanceType]),
-  ];
-  if (hardware.vmSize && !vmSize) {
-    const similar = nearestVmSize(hardware.vmSize);
-    const remedy = similar ? `Did you mean ${similar}? If not, describe it` : "Describe it";
-    throw new UserError(`${hardware.vmSize} is not a VM size that we know. ${remedy} under aks-platform:vmSizes.`);
-  }
-  const oldMaxPods = parseUnits(status?.allocatable?.pods ?? 110);
-  const maxPods = hardware.maxPods ?? oldMaxPods;
-  const provisioner = metadata.labels?.[LABEL.napPool] ? "nap" : "agentPool";
-  const offered: Record<string, string> = { ...status?.allocatable, pods: String(maxPods) };
-  if (!vmSize) return { ...host, node: { ...host.node, status: { allocatable: offered } } };
-  const { cpu, memory } = allocatable({ vmSize, maxPods, provisioner });
-  if (vmSize.name === was?.name) {
-    // The node's own figure is better than ours, so only the change in what AKS reserves is applied.
-    const reserved = allocatable({ vmSize, maxPods: oldMaxPods, provisioner }).memory - memory;
-    return {
-      ...host,
-      node: {
-        ...host.node,
-        status: { allocatable: { ...offered, memory: memoryQuantity(allocatableOf(host.node).memory - reserved) } },
-      },
-    };
-  }
-  const labels = { ...metadata.labels, [LABEL.instanceType]: vmSize.name, "kubernetes.io/arch": vmSize.arch };
-  const resources = {
-    ...offered,
-    cpu: cpuQuantity(cpu),
-    memory: memoryQuantity(memory),
-    [GPU_RESOURCE]: String(vmSize.gpus),
-  };
-  const volumeLimits = { ...host.volumeLimits, [AZURE_DISK_DRIVER]: vmSize.maxDataDisks };
-  return {
-    ...host,
-    volumeLimits,
-    node: { ...host.node, metadata: { ...metadata, labels }, status: { allocatable: resources } },
-  };
-}
+/** A running pod names its node, so only a template says where else its DaemonSet would run. */
+const declaredDaemons = ({ daemonSets }: World): Pod[] => daemonSets.filter(({ spec }) => !spec.nodeName);
 
-/** A Pending pod waits for this pool if no other would take it, or if its namespace sends it here. */
-function waitsFor(view: ClusterView, label: string, hosts: readonly Host[], pod: Pod): boolean {
+/** A pod with no node waits for this pool if no other would take it, or if its namespace sends it here. */
+export function waitsFor(view: ClusterView, label: string, hosts: readonly Host[], pod: Pod): boolean {
   const { snapshot, stack } = view;
   if (!hosts.some(({ node }) => view.asksForPoolOf(pod, node))) return false;
   const elsewhere = [...view.nodesByPool].flatMap(([other, nodes]) =>
@@ -113,43 +71,64 @@ function waitsFor(view: ClusterView, label: string, hosts: readonly Host[], pod:
 }
 
 function namesItsNode(snapshot: Snapshot, pod: Pod): boolean {
-  const volumeOf = (claim: string) =>
-    snapshot.find(
-      "PersistentVolume",
-      snapshot.find("PersistentVolumeClaim", claim, pod.metadata.namespace)?.spec?.volumeName,
-    );
   const ties = [
     pod.spec.nodeSelector,
     requiredTerms(pod.spec),
-    claimsOf(pod).map((claim) => volumeOf(claim)?.spec?.nodeAffinity),
+    claimsOf(pod).map((claim) => volumeOf(pod, claim, snapshot)?.spec?.nodeAffinity),
   ];
   return JSON.stringify(ties).includes(JSON.stringify(pod.spec.nodeName));
 }
 
-export function poolQuestion(view: ClusterView, label: string, hardware: Hardware = {}): PoolQuestion {
-  const { snapshot } = view;
-  const current = modelHosts(view, label);
-  const running = snapshot.podsOnAll(view.nodesByPool.get(label) ?? []).filter(needsPlace);
-  const pods = [
-    ...running,
-    ...snapshot.podsOn(undefined).filter((pod) => needsPlace(pod) && waitsFor(view, label, current, pod)),
-  ];
-  const otherNodes = pods.some(dependsOnOtherPods)
-    ? snapshot.all("Node").filter((node) => view.labelOf(node) !== label)
-    : [];
-  const changes = hardware.vmSize !== undefined || hardware.maxPods !== undefined;
+/** Azure keeps a pool's zones in balance. Other hardware means a new pool, which starts so. */
+function resizer(
+  world: World,
+  hosts: readonly Host[],
+  declared: Pool | undefined,
+  isNew: boolean,
+): (count: number) => Host[] {
+  const taints = (hosts[0]?.node.spec?.taints ?? []).filter((taint) =>
+    hosts.every(({ node }) => includesTaint(node.spec?.taints, taint)),
+  );
+  const isZonal = declared?.zones.some((zone) => hosts.some((host) => zoneOf(host) === `${world.location}-${zone}`));
+  const layout = declared && { ...declared, nodeLabels: {}, taints, zones: isZonal ? declared.zones : [] };
+  return (count) => {
+    const spare = isNew && isZonal ? hosts.length * (declared?.zones.length ?? 0) : 0;
+    const all = [...hosts, ...addedTo(world, hosts, Math.max(0, count + spare - hosts.length), layout)];
+    const removed = new Set(removedBy(all, count));
+    return all.filter((host) => !removed.has(host));
+  };
+}
+
+/** With `admit`, the nodes carry the stack's labels and taints, as they do where its policies are in force. */
+export function poolQuestion(
+  view: ClusterView,
+  label: string,
+  options: Hardware & { admit?: boolean } = {},
+): PoolQuestion {
+  const world = { ...worldOf(view.snapshot, view.stack), poolLabel: view.poolLabel };
+  const declared = view.stack?.pools.find((pool) => pool.label === label && pool.state === "active");
+  const asDeclared = (host: Host): Host =>
+    options.admit && declared ? { ...host, node: relabelled(host.node, declared) } : host;
+  const current = modelHosts(view, world, label, declared).map(asDeclared);
+  const running = replicasOn(
+    world,
+    world.hosts.filter(({ node }) => view.labelOf(node) === label),
+  );
+  const waiting = [...waitingIn(world), ...missingPods(world)].filter(({ pod }) => waitsFor(view, label, current, pod));
+  const isNew = options.vmSize !== undefined || options.maxPods !== undefined;
   return {
-    pods,
+    world,
+    replicas: [...running, ...waiting],
     current,
-    irreplaceable: new Set(running.filter((pod) => namesItsNode(snapshot, pod)).map(({ spec }) => spec.nodeName ?? "")),
-    proposed: changes ? current.map((host) => withHardware(view, host, hardware)) : current,
-    others: {
-      hosts: otherNodes.map((node) => ({
-        node: { ...node, spec: { ...node.spec, unschedulable: true } },
-        daemons: [],
-        volumeLimits: {},
-      })),
-      staying: snapshot.podsOnAll(otherNodes).filter(needsPlace),
-    },
+    hostsAt: resizer(
+      world,
+      isNew ? current.map((host) => withHardware(view, host, options)) : current,
+      declared,
+      isNew,
+    ),
+    irreplaceable: new Set(running.filter(({ pod }) => namesItsNode(view.snapshot, pod)).map(({ node = "" }) => node)),
+    others: world.hosts.filter(
+      (host) => view.labelOf(host.node) !== label && !current.some((own) => hostName(own) === hostName(host)),
+    ),
   };
 }

@@ -1,12 +1,18 @@
 // Asks the scheduler whether a pool's pods fit on a number of nodes.
-import { groupBy, unique } from "../../model/collections.ts";
-import { accepts, copyOf, type Host, hostName, lost, resized, zoneOf } from "../../model/kubernetes/hosts.ts";
-import type { Pod } from "../../model/kubernetes/objects.ts";
-import { podRequests, workloadKey, workloadOf } from "../../model/kubernetes/pods.ts";
+import { groupBy } from "../../model/collections.ts";
+import { type Host, hostName, lost, zoneOf } from "../../model/kubernetes/hosts.ts";
+import { dependsOnOtherPods, podRequests, workloadKey } from "../../model/kubernetes/pods.ts";
 import { parseUnits } from "../../model/kubernetes/quantity.ts";
 import { allocatableOf, freePercent, RESOURCES, type Usage, usageOf } from "../../model/kubernetes/usage.ts";
 import { claimsOf } from "../../model/kubernetes/volumes.ts";
-import type { Rehearsal } from "../../rehearsal/rehearsal.ts";
+import { placePods } from "../../rehearsal/changes/add-pods.ts";
+import { inOrder, type Order } from "../../rehearsal/changes/order.ts";
+import { onlyNodes } from "../../rehearsal/changes/set-nodes.ts";
+import { type Failure, failuresOf } from "../../rehearsal/outcome.ts";
+import type { Programs } from "../../rehearsal/programs/index.ts";
+import { failureOnEmpty, firstThat, nearestThat } from "../../rehearsal/search.ts";
+import { simulate } from "../../rehearsal/simulate.ts";
+import { type Replica, replicasOn, type World } from "../../rehearsal/world.ts";
 import type { PoolQuestion } from "./pool-question.ts";
 
 export interface Demands {
@@ -15,13 +21,13 @@ export interface Demands {
   headroom?: number;
 }
 
-export interface Outcome {
+export interface Answer {
   fits: boolean;
   /** The node or zone whose loss is the worst. */
   losing?: string;
   usage: Usage;
   podSlots: number;
-  leftOver: Map<Pod, string>;
+  leftOver: Failure[];
 }
 
 interface Loss {
@@ -56,107 +62,109 @@ function losses(hosts: readonly Host[], lose: Demands["lose"], special: Readonly
   return options.sort((a, b) => size(b.gone) - size(a.gone));
 }
 
+/** Pods that wait, and that no empty node of the pool would take. A pod that runs is never among them. */
+async function hopelessIn(programs: Programs, { world, replicas, current, hostsAt }: PoolQuestion): Promise<Failure[]> {
+  const likeness = ({ workload, pod }: Replica): string =>
+    JSON.stringify([
+      workloadKey(workload),
+      podRequests(pod),
+      claimsOf(pod),
+      pod.spec.nodeSelector,
+      pod.spec.tolerations,
+    ]);
+  const hopeless: Failure[] = [];
+  for (const alike of groupBy(
+    replicas.filter(({ node }) => !node),
+    likeness,
+  ).values()) {
+    const first = alike[0] as Replica;
+    const failure = await failureOnEmpty(programs, world, hostsAt(current.length + 3), first);
+    if (failure && (await failureOnEmpty(programs, world, current, first)))
+      hopeless.push(...alike.map((replica) => ({ ...failure, replica })));
+  }
+  return hopeless;
+}
+
+/** Takes no new pod, whatever that tolerates. */
+const closed = ({ node }: Host): Host => ({
+  node: { ...node, spec: { ...node.spec, unschedulable: true }, status: { allocatable: { pods: "0" } } },
+  daemons: [],
+  volumeLimits: {},
+});
+
 export class Trial {
-  /** Pods that no number of nodes would help, with the reason. They are left out of every verdict. */
-  readonly hopeless = new Map<Pod, string>();
-  readonly #rehearsal: Rehearsal;
+  /** They are left out of every verdict. */
+  readonly hopeless: readonly Failure[];
+  readonly replicas: readonly Replica[];
+  readonly #programs: Programs;
   readonly #question: PoolQuestion;
   readonly #demands: Demands;
-  readonly #probed = new Set<Pod>();
-  #spares = 0;
-  #sawWhole = false;
+  /** The other pools and their pods, which matter only where a pod's place depends on other pods. */
+  readonly #around: World;
 
-  constructor(rehearsal: Rehearsal, question: PoolQuestion, demands: Demands) {
-    [this.#rehearsal, this.#question, this.#demands] = [rehearsal, question, demands];
+  static async of(programs: Programs, question: PoolQuestion, demands: Demands): Promise<Trial> {
+    return new Trial(programs, question, demands, await hopelessIn(programs, question));
   }
 
-  get pods(): Pod[] {
-    return this.#question.pods.filter((pod) => !this.hopeless.has(pod));
-  }
-
-  /** Offers each kind of left-over pod an empty node in every zone, beside the pods that were just placed. */
-  async #probe(leftOver: readonly Pod[]): Promise<void> {
-    const likeness = (pod: Pod): string =>
-      JSON.stringify([
-        workloadKey(workloadOf(pod)),
-        podRequests(pod),
-        claimsOf(pod),
-        pod.spec.nodeSelector,
-        pod.spec.tolerations,
-      ]);
-    const kinds = [
-      ...groupBy(
-        leftOver.filter((pod) => !this.#probed.has(pod)),
-        likeness,
-      ).values(),
+  private constructor(programs: Programs, question: PoolQuestion, demands: Demands, hopeless: readonly Failure[]) {
+    [this.#programs, this.#question, this.#demands, this.hopeless] = [programs, question, demands, hopeless];
+    const [excused, asked] = [
+      new Set(hopeless.map(({ replica }) => replica.id)),
+      new Set(question.replicas.map(({ id }) => id)),
     ];
-    if (kinds.length === 0) return;
-    const { current, proposed } = this.#question;
-    const models = unique([current, proposed]).flatMap((all) => [
-      ...new Map(all.map((host) => [zoneOf(host), host])).values(),
-    ]);
-    const hosts = kinds.flatMap(() => models.map((model) => copyOf(model, `spare-${this.#spares++}`)));
-    const answer = await this.#rehearsal.placeMore({ hosts, moving: kinds.flatMap((pods) => pods.slice(0, 1)) });
-    for (const pods of kinds) {
-      const reason = pods[0] && answer.leftOver.get(pods[0]);
-      for (const pod of pods) {
-        this.#probed.add(pod);
-        // A pod that rightly has a node today can lose it only by the change.
-        const own = current.find((host) => hostName(host) === pod.spec.nodeName);
-        const isAtHome = pod.spec.nodeName && (!own || accepts(own.node, pod));
-        if (reason && !isAtHome) this.hopeless.set(pod, reason);
-      }
-    }
+    this.replicas = question.replicas.filter(({ id }) => !excused.has(id));
+    const neighbours = replicasOn(question.world, question.others).filter(({ id }) => !asked.has(id));
+    const matters =
+      this.replicas.some(({ pod }) => dependsOnOtherPods(pod)) ||
+      neighbours.some(
+        ({ pod }) => pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length,
+      );
+    this.#around = {
+      ...question.world,
+      stack: undefined,
+      hosts: matters ? question.others.map(closed) : [],
+      replicas: new Map((matters ? neighbours : []).map((replica) => [replica.id, replica])),
+    };
   }
 
-  #bySums(hosts: readonly Host[], { gone, losing }: Loss): Outcome {
+  #bySums(hosts: readonly Host[], { gone, losing }: Loss): Answer {
     const left = hosts.filter((host) => !gone.includes(host));
     const usage = usageOf(
       left.map(({ node }) => node),
-      [...left.flatMap(({ daemons }) => daemons), ...this.pods],
+      [...left.flatMap(({ daemons }) => daemons), ...this.replicas.map(({ pod }) => pod)],
     );
     const podSlots = left.reduce((slots, { node }) => slots + parseUnits(node.status?.allocatable?.pods ?? 110), 0);
     const hasRoom = (resource: "cpu" | "memory"): boolean =>
       usage[resource].requested <= usage[resource].allocatable &&
       freePercent(usage[resource]) >= (this.#demands.headroom ?? 0);
-    return { fits: RESOURCES.every(hasRoom) && usage.pods <= podSlots, losing, usage, podSlots, leftOver: new Map() };
+    return { fits: RESOURCES.every(hasRoom) && usage.pods <= podSlots, losing, usage, podSlots, leftOver: [] };
   }
 
-  async #rehearse(hosts: readonly Host[], loss: Loss, smallestFirst: boolean): Promise<Outcome> {
-    const { others } = this.#question;
-    const scene = {
-      hosts: [...hosts.map((host) => (loss.gone.includes(host) ? lost(host) : host)), ...others.hosts],
-      staying: others.staying,
-    };
-    const { leftOver } = await this.#rehearsal.place({ ...scene, moving: this.pods, smallestFirst });
-    if (loss.gone.length === 0) await this.#probe([...leftOver.keys()]);
-    for (const pod of leftOver.keys()) {
-      // The first reason is about the real pool, without our spare nodes.
-      if (this.hopeless.has(pod)) this.hopeless.set(pod, leftOver.get(pod) ?? "");
-    }
-    const counted = new Map([...leftOver].filter(([pod]) => !this.hopeless.has(pod)));
-    const sums = this.#bySums(hosts, loss);
-    return { ...sums, fits: sums.fits && counted.size === 0, leftOver: counted };
+  async #rehearse(hosts: readonly Host[], loss: Loss, order: Order): Promise<Answer> {
+    const standing = hosts.map((host) => (loss.gone.includes(host) ? lost(host) : host));
+    const changes = [onlyNodes([...standing, ...this.#around.hosts]), placePods(inOrder(this.replicas, order))];
+    const [leftOver, sums] = [
+      failuresOf(await simulate(this.#programs, this.#around, changes)),
+      this.#bySums(hosts, loss),
+    ];
+    return { ...sums, fits: sums.fits && leftOver.length === 0, leftOver };
   }
 
   /** The worst case on this many nodes. */
-  async on(count: number, smallestFirst = false): Promise<Outcome> {
-    const hosts = resized(this.#question.proposed, count);
+  async on(count: number, order: Order = "largest first"): Promise<Answer> {
+    const hosts = this.#question.hostsAt(count);
     const [first = { gone: [] }, ...rest] = losses(hosts, this.#demands.lose, this.#question.irreplaceable);
-    // What is hopeless is settled with nothing lost, or a lost zone would excuse the pods that it strands.
-    if (first.gone.length > 0 && !this.#sawWhole) await this.#rehearse(hosts, { gone: [] }, false);
-    this.#sawWhole = true;
-    let worst = await this.#rehearse(hosts, first, smallestFirst);
+    let worst = await this.#rehearse(hosts, first, order);
     for (const loss of rest) {
       if (!worst.fits) break;
-      const outcome = await this.#rehearse(hosts, loss, smallestFirst);
-      if (!outcome.fits) worst = outcome;
+      const answer = await this.#rehearse(hosts, loss, order);
+      if (!answer.fits) worst = answer;
     }
     return worst;
   }
 
   #fitsBySums(count: number): boolean {
-    const hosts = resized(this.#question.proposed, count);
+    const hosts = this.#question.hostsAt(count);
     return losses(hosts, this.#demands.lose, this.#question.irreplaceable).every(
       (loss) => this.#bySums(hosts, loss).fits,
     );
@@ -164,21 +172,13 @@ export class Trial {
 
   /** The fewest nodes that fit, given the answer for `count`. Sums rule out the small counts for free. */
   async smallest(count: number, fits: boolean): Promise<number | undefined> {
-    const most = fits ? count : Math.min(MOST_NODES, Math.max(count + 1, 3 * this.pods.length + 3));
-    let low = await firstThat(fits ? 1 : count + 1, most + 1, async (nodes) => this.#fitsBySums(nodes));
-    const works = async (nodes: number): Promise<boolean> => (fits && nodes === count) || (await this.on(nodes)).fits;
-    for (let step = 1; low <= most; step *= 4) {
-      const high = Math.min(low + step - 1, most);
-      if (await works(high)) return firstThat(low, high, works);
-      low = high + 1;
-    }
-    return fits ? count : undefined;
+    const most = fits ? count : Math.min(MOST_NODES, Math.max(count + 1, 3 * this.replicas.length + 3));
+    const low = await firstThat(fits ? 1 : count + 1, most + 1, (nodes) => this.#fitsBySums(nodes));
+    const found = await nearestThat(
+      low,
+      most,
+      async (nodes) => (fits && nodes === count) || (await this.on(nodes)).fits,
+    );
+    return found ?? (fits ? count : undefined);
   }
-}
-
-/** The first number from `low` for which `holds` is true, taking it to be true at `high`. */
-async function firstThat(low: number, high: number, holds: (value: number) => Promise<boolean>): Promise<number> {
-  if (low >= high) return high;
-  const middle = Math.floor((low + high) / 2);
-  return (await holds(middle)) ? firstThat(low, middle, holds) : firstThat(middle + 1, high, holds);
 }

@@ -1,6 +1,7 @@
 import { type AgentPoolProperties, TAG } from "../../model/azure/agent-pool.ts";
 import type { Finding } from "../../model/findings.ts";
 import {
+  activeNapDeletion,
   clusterReplacement,
   poolReplacement,
   refusalsIn,
@@ -32,11 +33,8 @@ function protectionFindings(message: string): Finding[] {
   if (!kind || !/protect/.test(message)) return [];
   if (kind === "ManagedCluster") return [clusterReplacement(name, "a create-only setting")];
   const pool = name.replace(/^.*\//, "");
-  return [
-    /unable to replace/.test(message)
-      ? poolReplacement(pool, "a create-only setting")
-      : undrainedDeletion(pool, "it is active"),
-  ];
+  if (/unable to replace/.test(message)) return [poolReplacement(pool, "a create-only setting")];
+  return [kind === "AgentPool" ? undrainedDeletion(pool, "it is active") : activeNapDeletion(pool)];
 }
 
 /** What is unsafe in a diff, and the errors that leave its safety unknown. */

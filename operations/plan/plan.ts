@@ -1,19 +1,23 @@
 import { groupBy } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
-import { isMovable } from "../../model/kubernetes/pods.ts";
+import { workloadKey } from "../../model/kubernetes/pods.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
-import { shownHeadroom } from "../../model/kubernetes/usage.ts";
-import { stillRuns, undrainedDeletion } from "../../model/stack/unsafe-changes.ts";
-import { plural, withoutStackTrace } from "../../model/text.ts";
-import { rehearsalGaps } from "../budget-findings.ts";
-import { describeProperties, type Preview, withoutIds } from "../pulumi-preview.ts";
+import { listed, plural, withoutStackTrace } from "../../model/text.ts";
+import type { Comparison } from "../../rehearsal/compare.ts";
+import { blockedFindings } from "../budget-findings.ts";
+import { comparisonGaps, growthFindings, poolLabelsIn } from "../comparison-report.ts";
+import { type Preview, withoutIds } from "../pulumi-preview.ts";
 import { finding, hasErrors, type Progress, type Result, result, type Table } from "../result.ts";
-import { requireEssentials, requireWholeCluster } from "../snapshot/snapshot.ts";
 import type { StackFile } from "../stack-file.ts";
 import { expiredExceptionFindings, problemFindings } from "../validate/validate.ts";
+import { causesOf, troubleFindings, troubleTables } from "../wording/troubles.ts";
+import { planVoice } from "./advice.ts";
+import { changedSettings, type Setting, settingsTable } from "./changed-settings.ts";
 import { diffFindings } from "./diff-findings.ts";
-import { type PoolHeadroom, type Rehearsed, rehearseChange } from "./rehearse.ts";
-import { type Side, sideBefore, sideOf } from "./sides.ts";
+import { diffTable } from "./diff-table.ts";
+import { headroomOf, headroomTable } from "./headroom.ts";
+import { rehearse, stillOccupied, uncoveredNodes } from "./rehearse.ts";
+import { harmOf, leadOf, notesOf } from "./story.ts";
 
 export interface PlanInputs {
   head: StackFile;
@@ -22,108 +26,138 @@ export interface PlanInputs {
   snapshot?: Snapshot;
 }
 
-function stillOccupied(snapshot: Snapshot, base: Side, head: Side): Finding[] {
-  const removed = base.layouts.filter(({ name }) => !head.layouts.some((kept) => kept.name === name));
-  return removed.flatMap(({ name }) => {
-    const why = stillRuns(snapshot.podsOnAll(snapshot.nodesOfPool(name)).filter(isMovable));
-    return why ? [undrainedDeletion(name, why)] : [];
-  });
+function movesTable({ moves, after }: Comparison): Table {
+  const labels = poolLabelsIn(after.world);
+  const groups = groupBy(
+    moves,
+    ({ replica, to, when }) => `${workloadKey(replica.workload)} ${labels.get(to)} ${when}`,
+  );
+  return {
+    title: "Pods that move",
+    folded: true,
+    head: ["Namespace", "Pods", "To pool", "When"],
+    rows: [...groups.values()].flatMap((own) =>
+      own.slice(0, 1).map(({ replica, to, when }) => [
+        replica.workload.namespace,
+        listed(
+          own.map((one) => one.replica.origin.metadata.name),
+          3,
+        ),
+        labels.get(to) ?? "",
+        when,
+      ]),
+    ),
+  };
 }
 
-async function rehearsed(
+/** The parts of the result that come of the rehearsal. */
+function told(
+  comparison: Comparison,
   { head, base, preview }: PlanInputs,
-  snapshot: Snapshot,
-  progress: Progress,
-): Promise<Rehearsed> {
-  requireEssentials(snapshot);
-  const after = { ...sideOf(head.stack, snapshot), stack: head.stack };
-  const before = base ? sideOf(base.stack, snapshot) : sideBefore(after, preview);
-  requireWholeCluster(snapshot, [...before.layouts, ...after.layouts]);
-  progress("Rehearsing the change on kube-scheduler");
-  const outcome = await rehearseChange(snapshot, before, after);
-  return { ...outcome, findings: [...stillOccupied(snapshot, before, after), ...outcome.findings] };
+  settings: readonly Setting[],
+): Omit<Result, "verdict" | "summary"> {
+  const { before, after, troubles, moves } = comparison;
+  const voice = planVoice({ base: base?.stack, head: head.stack, settings, before: before.world, after: after.world });
+  const pools = headroomOf(before.world, after.world);
+  return {
+    lead: leadOf(comparison),
+    findings: [
+      ...stillOccupied(comparison),
+      ...troubleFindings(troubles, voice),
+      ...blockedFindings(after),
+      ...uncoveredNodes(comparison),
+      ...growthFindings(comparison),
+    ],
+    causes: causesOf(troubles, voice),
+    notes: notesOf(comparison, pools, preview),
+    notChecked: comparisonGaps(comparison),
+    tables: [...troubleTables(troubles, voice), movesTable(comparison), headroomTable(pools)],
+    data: {
+      moves: moves.map(({ replica: { origin }, to, when }) => ({
+        namespace: origin.metadata.namespace,
+        name: origin.metadata.name,
+        from: origin.spec.nodeName ?? "",
+        to,
+        when,
+      })),
+      pools,
+    },
+  };
 }
 
-function rehearsalTables({ pools, moves }: Rehearsed): Table[] {
-  const state = (side: PoolHeadroom["before"]): string =>
-    side.nodes === 0 ? "no nodes" : `${plural(side.nodes, "node")}: ${shownHeadroom(side)}`;
-  return [
-    {
-      title: "Headroom",
-      head: ["Pool", "Before", "After"],
-      rows: pools.map(({ name, before, after }) => [name, state(before), state(after)]),
-    },
-    {
-      title: "Pods that move",
-      head: ["Pod", "From", "To", "When"],
-      rows: moves.map((move) => [`${move.namespace}/${move.name}`, move.from, move.to, move.when]),
-    },
-  ];
-}
-
-function summaryOf({ head, preview }: PlanInputs, findings: readonly Finding[], moves: number | undefined): string {
+function summaryOf({ head, preview }: PlanInputs, comparison?: Comparison): string {
+  const [{ name }, harm] = [head.stack.cluster, comparison && harmOf(comparison)];
+  if (harm) return `${name}: do not merge. ${harm}.`;
   const counts = [...groupBy(preview.changes, ({ op }) => op)].map(([op, changes]) => `${changes.length} to ${op}`);
   const diff =
     preview.errors.length > 0 ? "Pulumi stopped before the diff was complete" : counts.join(", ") || "no changes";
-  const stranded = findings.filter(({ rule }) => rule === "stranded").length;
-  const pods =
-    moves === undefined ? "" : ` ${plural(moves, "pod")} would move, and ${stranded} would be left without a node.`;
-  return `${head.stack.cluster.name}: ${diff}.${pods}`;
+  const moving = comparison?.moves.filter(({ replica }) => replica.origin.spec.nodeName).length;
+  return `${name}: ${diff}.${moving === undefined ? "" : ` ${plural(moving, "pod")} would move, and 0 would be left without a node.`}`;
 }
 
-function gaps({ base, snapshot }: PlanInputs): string[] {
+/** Changes that make AKS replace a pool's nodes one by one. */
+const ROLLING = ["kubernetesVersion", "orchestratorVersion", "osSKU"];
+
+function gaps({ base, snapshot, preview: { changes } }: PlanInputs): string[] {
   if (!snapshot) return ["What becomes of the pods, and whether a deleted pool is empty: pass a snapshot with --from."];
-  const own = base ? [] : ["Which pods the old policies already refused: pass the old stack file with --base."];
+  const changesOwnPods = changes.some(({ kind }) => ["Release", "Deployment", "DaemonSet"].includes(kind));
   return [
-    ...own,
-    ...rehearsalGaps(snapshot, snapshot.all("Pod").filter(isMovable)).filter((gap) => !gap.startsWith("Disruption")),
-  ];
+    !base && "Which pods the old policies already refused: pass the old stack file with --base.",
+    !base && changesOwnPods && "The stack's own pods as this change makes them: pass the old stack file with --base.",
+    changes.some(({ properties }) => properties.some((one) => ROLLING.includes(one))) &&
+      "The upgrade itself, in which AKS drains every node in turn.",
+  ].filter((line) => typeof line === "string");
+}
+
+/** A real provider's error can quote its inputs, so only its first line goes into a comment. */
+function quoted(message: string, { fromSandbox }: Preview): string {
+  if (fromSandbox) return withoutStackTrace(message);
+  return `${message.split("\n")[0]?.slice(0, 300)} The preview's JSON has the whole error, under "diagnostics".`;
+}
+
+function fileWarnings({ head, base }: PlanInputs): Finding[] {
+  const older = new Set(problemFindings(base?.warnings ?? []).map(({ message }) => message));
+  return problemFindings(head.warnings).map((found) =>
+    older.has(found.message) ? { ...found, isOlder: true } : found,
+  );
 }
 
 export async function plan(inputs: PlanInputs, progress: Progress): Promise<Result> {
-  const { head, preview, snapshot } = inputs;
-  const diff = diffFindings(preview);
-  const rehearsal = snapshot && (await rehearsed(inputs, snapshot, progress));
+  const { head, base, preview, snapshot } = inputs;
+  const [diff, settings] = [diffFindings(preview), base ? changedSettings(base, head) : []];
+  if (snapshot) progress("Rehearsing the change on kube-scheduler");
+  const comparison = snapshot && (await rehearse(snapshot, head.stack, base?.stack ?? preview));
+  const rehearsed = comparison && told(comparison, inputs, settings);
   const isNew = (found: Finding): boolean =>
     !diff.findings.some(({ rule, name }) => rule === found.rule && name === found.name);
-  const unsafe = [...diff.findings, ...(rehearsal?.findings.filter(isNew) ?? [])];
+  const unsafe = [...diff.findings, ...(rehearsed?.findings.filter(isNew) ?? [])];
   const isUnknown = diff.unexplained.length > 0 && !hasErrors(unsafe);
-  // A real provider's error can quote its inputs, so only its first line goes into a comment.
-  const quoted = (message: string): string =>
-    preview.fromSandbox
-      ? withoutStackTrace(message)
-      : `${message.split("\n")[0]?.slice(0, 300)} The preview's JSON has the whole error, under "diagnostics".`;
-  const failures = diff.unexplained.map((message) => finding("error", "preview-failed", undefined, quoted(message)));
+  const failures = diff.unexplained.map((message) =>
+    finding("error", "preview-failed", undefined, quoted(message, preview)),
+  );
   const findings = [
     ...unsafe,
     ...(isUnknown ? failures : []),
-    ...problemFindings(head.warnings),
+    ...fileWarnings(inputs),
     ...expiredExceptionFindings(head.stack, "warning"),
   ];
-  const changes = preview.changes.map((change) => ({
-    op: change.op,
-    type: change.type,
-    name: withoutIds(change.name),
-    properties: change.properties,
+  const changes = preview.changes.map(({ op, type, name, properties }) => ({
+    op,
+    type,
+    name: withoutIds(name),
+    properties,
   }));
   return result({
+    ...rehearsed,
     ...(isUnknown && { verdict: "unknown" }),
-    summary: summaryOf(inputs, findings, rehearsal?.moves.length),
+    summary: summaryOf(inputs, comparison),
     findings: findings.map((found) => ({ ...found, message: withoutIds(found.message) })),
-    notChecked: gaps(inputs),
-    tables: [
-      {
-        title: "Pulumi diff",
-        head: ["Step", "Resource", "Name", "What changes"],
-        rows: preview.changes.map((change) => [
-          change.op,
-          change.kind,
-          withoutIds(change.name),
-          describeProperties(change),
-        ]),
-      },
-      ...(rehearsal ? rehearsalTables(rehearsal) : []),
-    ],
-    data: { changes, ...(rehearsal && { moves: rehearsal.moves, pools: rehearsal.pools }) },
+    notChecked: [...gaps(inputs), ...(rehearsed?.notChecked ?? [])],
+    tables: [settingsTable(settings, head), diffTable(preview.changes), ...(rehearsed?.tables ?? [])],
+    data: {
+      changes,
+      ...(base && { settings: settings.map(({ path, from, to }) => ({ setting: path.join("."), from, to })) }),
+      ...rehearsed?.data,
+    },
   });
 }

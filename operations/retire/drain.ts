@@ -83,12 +83,18 @@ async function emptyNodes(
 export async function drain(client: KubeClient, stack: Stack, pool: Pool, options: DrainOptions): Promise<Result> {
   try {
     await waitForEarlierRun(client, await nodesOfAgentPool(client, pool.name), options);
-    const checked = await checkRetirement(stack, await takeSnapshot(client), pool, options, options.progress);
+    const check = async (): Promise<Result> =>
+      checkRetirement(stack, await takeSnapshot(client), pool, options, options.progress);
+    const first = await check();
+    if (first.verdict !== "pass") return first;
+    const { length } = await nodesOfAgentPool(client, pool.name);
+    await options.confirm(
+      `Cordon and drain the ${plural(length, "node")} of pool ${pool.name} in cluster ${stack.cluster.name}?`,
+    );
+    // A prompt can stay open for hours, while the cluster changes.
+    const checked = await check();
     if (checked.verdict !== "pass") return checked;
     const nodes = await nodesOfAgentPool(client, pool.name);
-    await options.confirm(
-      `Cordon and drain the ${plural(nodes.length, "node")} of pool ${pool.name} in cluster ${stack.cluster.name}?`,
-    );
     for (const node of nodes) if (!node.spec?.unschedulable) await setCordon(client, node, true);
     const evicted = await emptyNodes(
       client,
@@ -100,6 +106,7 @@ export async function drain(client: KubeClient, stack: Stack, pool: Pool, option
     return result({
       summary,
       findings: checked.findings,
+      causes: checked.causes,
       notChecked: checked.notChecked,
       data: { pool: pool.name, evicted },
     });

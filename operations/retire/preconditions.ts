@@ -1,7 +1,6 @@
 // What must hold before a pool is drained, as far as it can be read off a snapshot.
 
 import type { Finding } from "../../model/findings.ts";
-import { type BudgetCover, budgetsOver } from "../../model/kubernetes/budgets.ts";
 import { accepts, daemonSetPods, isUsable } from "../../model/kubernetes/hosts.ts";
 import type { Node, Pod } from "../../model/kubernetes/objects.ts";
 import { isReady, isRecreated, workloadKey, workloadOf } from "../../model/kubernetes/pods.ts";
@@ -10,10 +9,10 @@ import { formatTaint, includesTaint, SYSTEM_TAINT, tolerates } from "../../model
 import { isTiedToNode } from "../../model/kubernetes/templates.ts";
 import { AKS_NAMESPACES } from "../../model/stack/exemptions.ts";
 import type { Pool } from "../../model/stack/pool.ts";
+import { isSystem } from "../../model/stack/roles.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { plural } from "../../model/text.ts";
-import { LABEL, SAFE_TO_EVICT } from "../../model/well-known.ts";
-import { budgetFindings } from "../budget-findings.ts";
+import { LABEL, SAFE_LOCAL_VOLUMES, SAFE_TO_EVICT } from "../../model/well-known.ts";
 import { finding } from "../result.ts";
 
 function replacementNodeFindings(
@@ -51,9 +50,7 @@ function replacementNodeFindings(
 /** The findings of whichever other system pool comes closest to taking over. */
 export function replacementFindings(stack: Stack, snapshot: Snapshot, retiring: Pool): Finding[] {
   const agents = daemonSetPods(snapshot).filter(({ metadata }) => metadata.namespace === "kube-system");
-  const candidates = stack.pools.filter(
-    (pool) => pool.role === "system" && pool.state === "active" && pool !== retiring,
-  );
+  const candidates = stack.pools.filter((pool) => isSystem(pool) && pool.state === "active" && pool !== retiring);
   const judged = candidates.map((pool) => {
     const usable = snapshot.nodesOfPool(pool.name).filter((node) => isUsable({ node }));
     const wanted = stack.cluster.minSystemNodes;
@@ -80,14 +77,16 @@ function podFindings(pod: Pod, acceptDataLoss: boolean): Finding[] {
     return [
       finding("error", "bare-pod", pod, "No controller would recreate it. Give it one, let it finish, or delete it."),
     ];
+  const scratch = pod.metadata.annotations?.[SAFE_LOCAL_VOLUMES]?.split(",").map((name) => name.trim()) ?? [];
   const local = (pod.spec.volumes ?? []).filter(
-    ({ emptyDir, hostPath }) => hostPath || (emptyDir && emptyDir.medium !== "Memory"),
+    ({ name, emptyDir, hostPath }) =>
+      (hostPath || (emptyDir && emptyDir.medium !== "Memory")) && !scratch.includes(name),
   );
   // AKS's add-ons are built to be moved, and cannot be annotated.
   const isSafe =
     pod.metadata.annotations?.[SAFE_TO_EVICT] === "true" || AKS_NAMESPACES.includes(pod.metadata.namespace ?? "");
   if (local.length === 0 || isSafe) return [];
-  const message = `What it keeps on the node (${local.map(({ name }) => name).join(", ")}) would be lost. If that is only scratch, pass --delete-local-data or annotate the pod ${SAFE_TO_EVICT}: "true".`;
+  const message = `What it keeps on the node (${local.map(({ name }) => name).join(", ")}) would be lost. If that is only scratch, pass --delete-local-data or list it in the pod's annotation ${SAFE_LOCAL_VOLUMES}.`;
   return [finding(acceptDataLoss ? "warning" : "error", "local-data", pod, message)];
 }
 
@@ -108,29 +107,10 @@ export function cordonFindings(replacements: readonly Pod[], nodes: readonly Nod
     );
 }
 
-/** Budgets that allow a disruption in good times, and none now. */
-export function exhaustedBudgets(snapshot: Snapshot, pods: readonly Pod[]): Finding[] {
-  const holdsBack = ({ budget, pods: covered }: BudgetCover): boolean =>
-    budget.spec?.unhealthyPodEvictionPolicy !== "AlwaysAllow" ||
-    covered.some((pod) => pods.includes(pod) && isReady(pod));
-  return budgetsOver(snapshot, pods)
-    .filter((cover) => cover.atBest > 0 && cover.now === 0 && holdsBack(cover))
-    .map(({ budget }) =>
-      finding(
-        "error",
-        "pdb-exhausted",
-        budget,
-        "It allows no disruption now, because some of its pods are not ready. Repair those first.",
-      ),
-    );
-}
-
 export function evictionFindings(snapshot: Snapshot, pods: readonly Pod[], acceptDataLoss: boolean): Finding[] {
   const tied = "Its workload names the node, so its replacement would return there. Remove nodeName from the template.";
   return [
     ...pods.filter((pod) => isTiedToNode(pod, snapshot)).map((pod) => finding("error", "pinned", pod, tied)),
     ...pods.flatMap((pod) => podFindings(pod, acceptDataLoss)),
-    ...budgetFindings(snapshot, pods, "error"),
-    ...exhaustedBudgets(snapshot, pods),
   ];
 }

@@ -10,7 +10,7 @@ import {
   workloadOf,
 } from "../../model/kubernetes/pods.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
-import { exhaustedBudgets } from "./preconditions.ts";
+import { budgetFindings } from "../budget-findings.ts";
 
 /** On a node being drained: the ready pods that each of its workloads had before, as a JSON map. */
 export const WANTED_READY = "aks-platform/wanted-ready";
@@ -34,6 +34,8 @@ export function unsettledWorkloads(snapshot: Snapshot, nodes: readonly Node[]): 
   return unique([
     ...short.map(([workload]) => workload),
     ...remaining.filter(isTerminating).map((pod) => workloadKey(workloadOf(pod))),
-    ...exhaustedBudgets(snapshot, remaining).map(({ namespace, name }) => `budget ${namespace}/${name}`),
+    ...budgetFindings(snapshot, remaining, "error")
+      .filter(({ rule }) => rule === "pdb-exhausted")
+      .map(({ namespace, name }) => `budget ${namespace}/${name}`),
   ]);
 }

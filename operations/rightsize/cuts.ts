@@ -123,7 +123,8 @@ export function withCuts(pods: readonly Pod[], cuts: readonly Cut[]): Pod[] {
   return pods.map((original) => {
     const own = byWorkload.get(workloadKey(workloadOf(original)));
     if (!own) return original;
-    const pod = structuredClone(original);
+    // The status has the old sizes, which a pod holds while it is resized in place.
+    const pod = structuredClone({ ...original, status: undefined });
     for (const { container: name, resource, to } of own) {
       const container = pod.spec.containers.find((candidate) => candidate.name === name);
       if (!container || (containerRequest(container, resource) ?? 0) <= to) continue;

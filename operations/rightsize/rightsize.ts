@@ -1,14 +1,14 @@
 import { UserError } from "../../model/errors.ts";
-import type { Pod } from "../../model/kubernetes/objects.ts";
 import { workloadKey } from "../../model/kubernetes/pods.ts";
 import { RESOURCES, type Resource, shown, shownHeadroom } from "../../model/kubernetes/usage.ts";
 import { plural } from "../../model/text.ts";
-import { Rehearsal } from "../../rehearsal/rehearsal.ts";
-import { rehearsalGaps } from "../budget-findings.ts";
+import { withPrograms } from "../../rehearsal/programs/index.ts";
 import type { ClusterView } from "../cluster-view.ts";
-import { bindingLimit, type FitOptions, outcomeFindings } from "../fit/fit.ts";
+import { bindingLimit, told } from "../fit/answer.ts";
+import type { FitOptions } from "../fit/fit.ts";
+import { leftOut } from "../fit/left-out.ts";
 import { poolQuestion } from "../fit/pool-question.ts";
-import { type Outcome, Trial } from "../fit/trial.ts";
+import { type Answer, Trial } from "../fit/trial.ts";
 import { CONSUMER_HEAD, consumerRow, topConsumers } from "../report/consumers.ts";
 import { type Progress, type Result, result, type Table } from "../result.ts";
 import { requireEssentials } from "../snapshot/snapshot.ts";
@@ -20,9 +20,9 @@ export interface RightsizeOptions extends FitOptions {
 }
 
 /** How much of a resource to free next: the excess, or a little if the sums agree and the scheduler does not. */
-function shortfall({ usage, leftOver }: Outcome, resource: Resource, headroom = 0): number {
+function shortfall({ usage, leftOver }: Answer, resource: Resource, headroom = 0): number {
   const { allocatable, requested } = usage[resource];
-  const fragmented = [...leftOver.values()].some((reason) => reason.includes(`Insufficient ${resource}`));
+  const fragmented = leftOver.some(({ reason }) => reason.kind === resource);
   return Math.max(requested - (allocatable * (100 - headroom)) / 100, fragmented ? allocatable / 50 : 0);
 }
 
@@ -35,7 +35,7 @@ function takeCuts(available: Cut[], amount: number): Cut[] {
   return available.splice(0, count);
 }
 
-function withRunningTotal(cuts: readonly Cut[], { usage }: Outcome): (Cut & { poolRequested: number })[] {
+function withRunningTotal(cuts: readonly Cut[], { usage }: Answer): (Cut & { poolRequested: number })[] {
   const requested = { cpu: usage.cpu.requested, memory: usage.memory.requested };
   return cuts
     .toSorted((a, b) => a.stage - b.stage)
@@ -45,7 +45,7 @@ function withRunningTotal(cuts: readonly Cut[], { usage }: Outcome): (Cut & { po
     });
 }
 
-function cutTable(cuts: ReturnType<typeof withRunningTotal>, { usage }: Outcome): Table {
+function cutTable(cuts: ReturnType<typeof withRunningTotal>, { usage }: Answer): Table {
   const rows = cuts.map((cut) => [
     String(cut.stage),
     workloadKey(cut),
@@ -62,12 +62,12 @@ function cutTable(cuts: ReturnType<typeof withRunningTotal>, { usage }: Outcome)
   };
 }
 
-function summaryOf({ pool, nodes }: FitOptions, outcome: Outcome, cuts: number, measured: boolean): string {
+function summaryOf({ pool, nodes }: FitOptions, answer: Answer, cuts: number, measured: boolean): string {
   const target = `pool ${pool} on ${plural(nodes, "node")}`;
-  if (outcome.fits)
-    return `${cuts > 0 ? `With ${plural(cuts, "cut")},` : "With no cut,"} the scheduler fits ${target}. Headroom: ${shownHeadroom(outcome.usage)}.`;
+  if (answer.fits)
+    return `${cuts > 0 ? `With ${plural(cuts, "cut")},` : "With no cut,"} the scheduler fits ${target}. Free: ${shownHeadroom(answer.usage)}.`;
   if (!measured) return `The scheduler cannot fit ${target}. With no usage data, no cut is recommended.`;
-  return `The cuts that usage allows (${cuts}) do not fit ${target}: the limit is ${bindingLimit(outcome)}. Add a node, or move workloads to another user pool.`;
+  return `The cuts that usage allows (${cuts}) do not fit ${target}: the limit is ${bindingLimit(answer)}. Add a node, or move workloads to another user pool.`;
 }
 
 export async function rightsize(view: ClusterView, options: RightsizeOptions, progress: Progress): Promise<Result> {
@@ -79,46 +79,52 @@ export async function rightsize(view: ClusterView, options: RightsizeOptions, pr
     );
   }
   const question = poolQuestion(view, options.pool, options);
-  const measured = hasUsageData(snapshot, question.pods);
-  progress(`Rehearsing ${plural(question.pods.length, "pod")} on kube-scheduler`);
-  return Rehearsal.run(snapshot, async (rehearsal) => {
-    const trial = new Trial(rehearsal, question, options);
+  const all = question.replicas.map(({ pod }) => pod);
+  const measured = hasUsageData(snapshot, all);
+  progress(`Rehearsing ${plural(all.length, "pod")} on kube-scheduler`);
+  return withPrograms(snapshot, async (programs) => {
+    const trial = await Trial.of(programs, question, options);
     const before = await trial.on(options.nodes);
-    const pods: Pod[] = trial.pods;
+    const pods = trial.replicas.map(({ pod }) => pod);
     const available = RESOURCES.map((resource) => ({
       resource,
       cuts: possibleCuts(snapshot, pods, resource, options.margin),
     }));
     const chosen: Cut[] = [];
-    let outcome = before;
-    while (!outcome.fits) {
+    let answer = before;
+    while (!answer.fits) {
       const more = available.flatMap(({ resource, cuts }) =>
-        takeCuts(cuts, shortfall(outcome, resource, options.headroom)),
+        takeCuts(cuts, shortfall(answer, resource, options.headroom)),
       );
       if (more.length === 0) break;
       chosen.push(...more);
-      outcome = await new Trial(rehearsal, { ...question, pods: withCuts(pods, chosen) }, options).on(options.nodes);
+      const smaller = withCuts(pods, chosen);
+      const replicas = trial.replicas.map((replica, index) => ({ ...replica, pod: smaller[index] ?? replica.pod }));
+      answer = await (await Trial.of(programs, { ...question, replicas }, options)).on(options.nodes);
     }
-    const [cuts, consumers] = [withRunningTotal(chosen, before), topConsumers(question.pods, 10)];
+    const [cuts, consumers] = [withRunningTotal(chosen, before), topConsumers(all, 10)];
+    const story = told(view, answer, trial.hopeless, { ...options, hasCut: true });
     return result({
-      summary: summaryOf(options, outcome, cuts.length, measured),
-      findings: outcomeFindings(outcome, trial.hopeless, options),
+      summary: summaryOf(options, answer, cuts.length, measured),
+      findings: story.findings,
+      causes: story.causes,
       notChecked: [
         ...(measured ? [] : ["Usage: the input has no pod metrics and no VPA recommendations for this pool."]),
-        ...rehearsalGaps(snapshot, pods),
+        ...leftOut(view, question),
       ],
       tables: [
         cuts.length > 0
           ? cutTable(cuts, before)
           : { title: "Top consumers", head: CONSUMER_HEAD, rows: consumers.map(consumerRow) },
+        ...story.tables,
       ],
       data: {
         pool: options.pool,
         nodes: options.nodes,
-        fits: outcome.fits,
+        fits: answer.fits,
         cuts,
         topConsumers: consumers,
-        usage: outcome.usage,
+        usage: answer.usage,
       },
     });
   });

@@ -2,10 +2,11 @@ import assert from "node:assert/strict";
 import { readSnapshot } from "../../kube/dump.ts";
 import { csiNode } from "../../model/azure/disks.ts";
 import { ClusterView } from "../../operations/cluster-view.ts";
-import { bindingLimit, checkFit } from "../../operations/fit/fit.ts";
+import { bindingLimit } from "../../operations/fit/answer.ts";
+import { checkFit } from "../../operations/fit/fit.ts";
 import { poolQuestion } from "../../operations/fit/pool-question.ts";
 import { Trial } from "../../operations/fit/trial.ts";
-import { Rehearsal } from "../../rehearsal/rehearsal.ts";
+import { withPrograms } from "../../rehearsal/programs/index.ts";
 import { cliJson, namesWithRule, quietly, withRule } from "../support/cli.ts";
 import { corpusFile, corpusIt } from "../support/corpus.ts";
 import { apart, budget, disk, HOST, mounting, nodes, POOL, pod, replicas } from "../support/objects.ts";
@@ -91,13 +92,13 @@ describe("fitting a pool, by the real scheduler", () => {
       ((hosts) => [hosts, build(hosts)].flat(3))(nodes(3, { pool, pods: "8" })),
     ),
   );
-  let rehearsal;
+  let programs;
   let finish;
   let finished;
 
   before((ready) => {
-    finished = Rehearsal.run(view.snapshot, (opened) => {
-      rehearsal = opened;
+    finished = withPrograms(view.snapshot, (opened) => {
+      programs = opened;
       ready();
       return new Promise((resolve) => {
         finish = resolve;
@@ -106,56 +107,56 @@ describe("fitting a pool, by the real scheduler", () => {
   });
   after(() => finish?.() ?? finished);
 
-  const trial = (pool, demands = {}, hardware = {}) =>
-    new Trial(rehearsal, poolQuestion(view, pool, hardware), demands);
+  const trial = (pool, demands = {}, hardware = {}) => Trial.of(programs, poolQuestion(view, pool, hardware), demands);
+  const answer = async (count, ...question) => (await trial(...question)).on(count);
 
   for (const [pool, [tooFew, limit, enough]] of Object.entries(POOLS)) {
     it(`says no where the sums say yes, for ${limit}`, async () => {
-      const asked = trial(pool);
+      const asked = await trial(pool);
       const outcome = await asked.on(tooFew);
       assert.ok(
         outcome.usage.cpu.requested <= outcome.usage.cpu.allocatable &&
           outcome.usage.memory.requested <= outcome.usage.memory.allocatable,
       );
-      assert.deepEqual([outcome.fits, bindingLimit(outcome), asked.hopeless.size], [false, limit, 0]);
+      assert.deepEqual([outcome.fits, bindingLimit(outcome), asked.hopeless.length], [false, limit, 0]);
       assert.equal(await asked.smallest(tooFew, false), enough);
     });
   }
 
   it("counts Pending pods and not finished ones", async () => {
-    const { fits, usage } = await trial("roomy").on(2);
+    const { fits, usage } = await answer(2, "roomy");
     assert.deepEqual([fits, usage.cpu.requested], [true, 7000]);
   });
 
   it("takes the worst case of a lost node or zone, and demands headroom", async () => {
     assert.deepEqual(
-      [(await trial("roomy", { lose: "node" }).on(3)).fits, (await trial("roomy", { lose: "node" }).on(2)).fits],
+      [(await answer(3, "roomy", { lose: "node" })).fits, (await answer(2, "roomy", { lose: "node" })).fits],
       [true, false],
     );
     assert.deepEqual(
-      [(await trial("roomy", { lose: "zone" }).on(4)).fits, (await trial("zonal", { lose: "zone" }).on(6)).fits],
+      [(await answer(4, "roomy", { lose: "zone" })).fits, (await answer(6, "zonal", { lose: "zone" })).fits],
       [true, false],
     );
     assert.deepEqual(
-      [(await trial("roomy", { headroom: 12 }).on(2)).fits, (await trial("roomy", { headroom: 13 }).on(2)).fits],
+      [(await answer(2, "roomy", { headroom: 12 })).fits, (await answer(2, "roomy", { headroom: 13 })).fits],
       [true, false],
     );
   });
 
   it("tries other hardware, on which a pod that no longer fits is a no", async () => {
-    assert.equal((await trial("fragments", {}, { vmSize: "standard_d8ds_v5" }).on(1)).fits, true);
-    assert.equal((await trial("fragments", {}, { vmSize: "Standard_D2ds_v5" }).on(9)).fits, false);
-    assert.equal((await trial("slots", {}, { maxPods: 30 }).on(1)).fits, true);
+    assert.equal((await answer(1, "fragments", {}, { vmSize: "standard_d8ds_v5" })).fits, true);
+    assert.equal((await answer(9, "fragments", {}, { vmSize: "Standard_D2ds_v5" })).fits, false);
+    assert.equal((await answer(1, "slots", {}, { maxPods: 30 })).fits, true);
   });
 
   it("does not excuse a pod that the change itself strands, or that only the new size can hold", async () => {
-    const { fits, losing } = await trial("tied", { lose: "node" }).on(4);
+    const { fits, losing } = await answer(4, "tied", { lose: "node" });
     assert.deepEqual([fits, losing], [false, "node tied-0"]);
-    assert.equal((await trial("giants", {}, { vmSize: "Standard_D16ds_v5" }).on(2)).fits, false);
+    assert.equal((await answer(2, "giants", {}, { vmSize: "Standard_D16ds_v5" })).fits, false);
   });
 
   it("places a pod that must be near one which comes after it", async () => {
-    assert.equal((await trial("follower").on(3)).fits, true);
+    assert.equal((await answer(3, "follower")).fits, true);
   });
 });
 
@@ -213,9 +214,9 @@ describe("fit", () => {
       [18, [[3, { lose: "node" }, true]]],
     ]) {
       const view = new ClusterView(await readSnapshot([corpusFile(`dumps/ameide-2026-01-${day}.json`)]));
-      await Rehearsal.run(view.snapshot, async (rehearsal) => {
+      await withPrograms(view.snapshot, async (programs) => {
         for (const [count, demands, fits] of questions) {
-          const trial = new Trial(rehearsal, poolQuestion(view, "platform"), demands);
+          const trial = await Trial.of(programs, poolQuestion(view, "platform"), demands);
           for (let run = 0; run < 10; run++) assert.equal((await trial.on(count)).fits, fits);
         }
       });

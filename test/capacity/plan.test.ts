@@ -64,7 +64,7 @@ describe("plan's rehearsal", () => {
     const result = await planOf({ namespaces: { tools: { pool: "apps" }, shop: { allow: [] } } });
     assert.deepEqual(
       [result.verdict, result.data.moves.map(({ name, when }) => `${name} ${when}`)],
-      ["pass", [0, 1, 2].map((index) => `ci-abc-${index} at its next restart`)],
+      ["fail", [0, 1, 2].map((index) => `ci-abc-${index} at its next restart`)],
     );
     assert.match(withRule(result, "pool-grows")[0].message, /grow it by 3, to 6 of at most 6/);
     assert.deepEqual(namesWithRule(result, "refused"), ["kafka-abc-0", "kafka-abc-1", "kafka-abc-2"]);

@@ -18,7 +18,7 @@ describe("a mistake on the command line", () => {
       ["sandbox", "up", "--dir", join(scratchFolder(), "a:b")],
       /holds a ":".*Pass another --dir/,
     ],
-    "a cache that is a file": [["demo"], /Check AKS_PLATFORM_CACHE/, { AKS_PLATFORM_CACHE: A_FILE }],
+    "a cache that is a file": [["demo"], /Set AKS_PLATFORM_CACHE/, { AKS_PLATFORM_CACHE: A_FILE }],
     "a missing folder for temporary files": [
       ["demo"],
       /ENOENT.*Check TMPDIR/,

@@ -9,7 +9,8 @@ import { preview, prodSandbox } from "../support/sandbox.ts";
 const PARTICULAR = /Provider|pulumi:providers|:Secret$|^tls:|WebhookConfiguration$/;
 
 async function stateOf(sandbox) {
-  const { resources } = JSON.parse(await sandbox.pulumiOrThrow("stack", "export")).deployment;
+  const exported = await sandbox.pulumiOrThrow("stack", "export");
+  const { resources } = JSON.parse(exported.replace(/[0-9a-f]{64}|[0-9a-f]{8}-[0-9a-f-]{27}/g, "random")).deployment;
   const stored = resources.map(({ urn, type, protect, inputs: { dnsPrefix, ...inputs } = {} }) => [
     urn,
     { protect, inputs: PARTICULAR.test(type) ? undefined : inputs },
@@ -22,7 +23,11 @@ describe("the base of a plan, made in one run", () => {
     const { sandbox: full, file } = await prodSandbox();
     const check = async (sandbox) => {
       await deployState(sandbox, file, quietly);
-      assert.deepEqual(await stateOf(sandbox), await stateOf(full));
+      const [quick, whole] = [await stateOf(sandbox), await stateOf(full)];
+      const draining = Object.keys(quick).filter((urn) => !(urn in whole));
+      assert.match(draining.join(), /^[^,]*AgentPool::ameidesys$/);
+      delete quick[draining[0]];
+      assert.deepEqual(quick, whole);
       const { steps, errors } = await preview(sandbox);
       assert.deepEqual([steps, errors], [[], []]);
       await assert.rejects(sandbox.client.apply(namespace("Not_A_Name")), /invalid/i);

@@ -7,7 +7,7 @@ import { scratchFolder } from "../../local/process.ts";
 import { fromYaml, toYaml } from "../../model/yaml.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
 import { withSandbox } from "../../sandbox/throwaway.ts";
-import { processesUsing } from "../support/processes.ts";
+import { killServer, onLinux, processesUsing } from "../support/processes.ts";
 
 const PRELUDE = `
 import * as pulumi from "@pulumi/pulumi";
@@ -48,6 +48,18 @@ describe("a sandbox whose program fails", () => {
       await assert.rejects(sandbox.pulumiOrThrow(...UP), words);
     });
   }
+
+  onLinux("ends the run with the API server's last words, if that dies", async () => {
+    const started = join(sandbox.dir, "started");
+    useProgram(
+      sandbox,
+      `import { writeFileSync } from "node:fs"; writeFileSync(${JSON.stringify(started)}, ""); setInterval(() => {}, 1000);`,
+    );
+    const running = sandbox.pulumi(...UP);
+    await waitFor("the program to run", () => existsSync(started));
+    killServer(join(sandbox.dir, "control-plane"), "kube-apiserver");
+    assert.match((await running).output, /kube-apiserver stopped.*Its last words/);
+  });
 
   it("leaves no folder or process of a throwaway one, though the program keeps a timer", async () => {
     let folder;

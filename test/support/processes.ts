@@ -16,3 +16,17 @@ export function processesUsing(dir) {
     : execFileSync("lsof", ["-d", "cwd", "-F", "n"], { encoding: "utf8" }).split("\n");
   return all.filter((line) => line.includes(dir));
 }
+
+/** Kills the server of this name that works in a test's own folder. */
+export function killServer(dir, name) {
+  const isIt = (pid) => {
+    try {
+      return readlinkSync(`/proc/${pid}/cwd`) === dir && readlinkSync(`/proc/${pid}/exe`).endsWith(`/${name}`);
+    } catch {
+      return false;
+    }
+  };
+  process.kill(Number(readdirSync("/proc").filter(Number).find(isIt)), "SIGKILL");
+}
+
+export const onLinux = (...test) => (process.platform === "linux" ? it : it.skip)(...test);

@@ -1,0 +1,19 @@
+import { valueAt } from "../collections.ts";
+import type { KubeObject, Labels, PodSpec } from "./objects.ts";
+
+export interface PodTemplate {
+  metadata?: { labels?: Labels; annotations?: Labels };
+  spec: PodSpec;
+}
+
+/** Where workloads keep their template: most kinds, a CronJob, and KEDA's ScaledJob. */
+export const TEMPLATE_PATHS = [
+  ["spec", "template"],
+  ["spec", "jobTemplate", "spec", "template"],
+  ["spec", "jobTargetRef", "template"],
+];
+
+export function templateOf(object: KubeObject): PodTemplate | undefined {
+  const path = TEMPLATE_PATHS.find((one) => Array.isArray(valueAt(object, [...one, "spec", "containers"])));
+  return path && (valueAt(object, path) as PodTemplate);
+}

@@ -1,0 +1,31 @@
+// Why a pod has no place. JSON results carry these.
+
+type Pools = { /** The labels of the pools whose nodes came closest. */ pools: string[] };
+
+export type Reason = (
+  | ({
+      kind: "cpu" | "memory" /** In millicores or bytes. */;
+      needs: number;
+      mostFree: number /** On the largest node, beside its DaemonSets. */;
+      mostEver: number;
+    } & Pools)
+  | ({ kind: "resource"; resource: string } & Pools)
+  | ({ kind: "taint"; taint: string } & Pools)
+  | ({ kind: "pod-slots" | "disk-slots" | "host-ports" | "volume-zone" | "no-usable-node" } & Pools)
+  | ({ kind: "affinity" | "anti-affinity" | "spread" | "forbidden-pool" } & Pools)
+  | { kind: "selector" | "unknown-pool" | "limit-range" | "no-controller" | "tied-to-node" | "other" }
+  | { kind: "disk-type"; vmSize: string }
+  | { kind: "policy"; policy: string }
+  | { kind: "quota"; quota: string }
+  | { kind: "budget"; fault: "deadlock" | "exhausted" | "overlap"; budgets: string[] }
+) & {
+  /** What the scheduler or the API server said. */
+  words?: string;
+};
+
+const ABOUT_ROOM: Reason["kind"][] = ["cpu", "memory", "resource", "pod-slots", "disk-slots"];
+
+/** Whether the nodes that the pod may use are too full or too small. */
+export const isAboutRoom = ({ kind }: Reason): boolean => ABOUT_ROOM.includes(kind);
+
+export const poolsIn = (reason: Reason): string[] => ("pools" in reason ? reason.pools : []);

@@ -1,0 +1,97 @@
+// What `fit` and `rightsize` say of a trial.
+import { groupBy } from "../../model/collections.ts";
+import type { Reason } from "../../model/kubernetes/reasons.ts";
+import { freePercent, shownHeadroom } from "../../model/kubernetes/usage.ts";
+import { plural } from "../../model/text.ts";
+import { GPU_RESOURCE } from "../../model/well-known.ts";
+import type { Trouble } from "../../rehearsal/compare.ts";
+import type { Failure } from "../../rehearsal/outcome.ts";
+import type { ClusterView } from "../cluster-view.ts";
+import { systemPoolsOf } from "../comparison-report.ts";
+import { finding, type Result } from "../result.ts";
+import { wordsFor } from "../wording/reasons.ts";
+import { causesOf, troubleTables, type Voice } from "../wording/troubles.ts";
+import type { Answer } from "./trial.ts";
+
+const NODES = "the number of usable nodes";
+
+const LIMITS: Partial<Record<Reason["kind"], string>> = {
+  cpu: "CPU, which is free only in fragments",
+  memory: "memory, which is free only in fragments",
+  "pod-slots": "maxPods",
+  "disk-slots": "disk attachments",
+  "volume-zone": "a zonal volume",
+  "disk-type": "a premium disk",
+  "anti-affinity": "required anti-affinity",
+  affinity: "required pod affinity",
+  spread: "topology spread",
+  "host-ports": "host ports",
+  selector: "a node selector or affinity",
+  taint: "a taint",
+  "no-usable-node": NODES,
+};
+
+function limitOf(reason: Reason): string {
+  if (reason.kind !== "resource") return LIMITS[reason.kind] ?? "the scheduler's other rules";
+  return reason.resource === GPU_RESOURCE ? "GPUs" : reason.resource.replace("ephemeral-storage", "ephemeral storage");
+}
+
+/** What stops the most pods; or, if none is stopped, what is fullest. */
+export function bindingLimit({ leftOver, usage, podSlots }: Answer): string {
+  if (podSlots === 0) return NODES;
+  const shares = {
+    CPU: 100 - freePercent(usage.cpu),
+    memory: 100 - freePercent(usage.memory),
+    maxPods: (100 * usage.pods) / podSlots,
+  };
+  const [fullest = "CPU", share = 0] = Object.entries(shares).sort(([, a], [, b]) => b - a)[0] ?? [];
+  const [commonest] =
+    [...groupBy(leftOver, ({ reason }) => limitOf(reason))].sort(([, a], [, b]) => b.length - a.length)[0] ?? [];
+  return share > 100 ? fullest : (commonest ?? fullest);
+}
+
+interface Asked {
+  pool: string;
+  headroom?: number;
+  /** The cuts are made already, so they are no advice. */
+  hasCut?: boolean;
+}
+
+export function told(
+  view: ClusterView,
+  answer: Answer,
+  hopeless: readonly Failure[],
+  { pool, headroom = 0, hasCut }: Asked,
+): Pick<Result, "findings" | "causes" | "tables"> {
+  const systemPools = [...systemPoolsOf(view.stack), ...(hasCut ? [pool] : [])];
+  const voice: Voice = {
+    systemPools,
+    ruleOf: () => "no-node",
+    advise: ({ length }) => ({ title: `${plural(length, "pod")} would be left over` }),
+  };
+  const troubles = answer.leftOver.map((failure): Trouble => ({ ...failure, stage: "running", isOlder: false }));
+  const sentence = (reason: Reason): string => {
+    const [why, fix] = wordsFor(reason, systemPools);
+    return `It ${why}. ${fix}.${reason.words ? ` Kubernetes says: ${reason.words}` : ""}`;
+  };
+  const remedy = systemPools.includes(pool) ? "Add a node" : "Add a node, or cut requests with `rightsize`";
+  const shortOfRoom = `Free: ${shownHeadroom(answer.usage)}. Wanted: ${headroom}% of each. ${remedy}.`;
+  const findings = [
+    ...answer.leftOver.map(({ replica: { origin, workload }, reason }) => ({
+      ...finding("error", "no-node", origin, sentence(reason)),
+      workload: `${workload.kind}/${workload.name}`,
+      reason,
+    })),
+    ...(answer.fits || answer.leftOver.length > 0 ? [] : [finding("error", "headroom", { name: pool }, shortOfRoom)]),
+    ...hopeless.map(({ replica: { origin, workload }, reason }) => ({
+      ...finding(
+        "warning",
+        "never-fits",
+        origin,
+        `No number of nodes would help ${workload.kind} ${workload.name}, so it is left out. ${sentence(reason)}`,
+      ),
+      reason,
+    })),
+  ];
+  return { findings, causes: causesOf(troubles, voice), tables: troubleTables(troubles, voice) };
+}

@@ -1,0 +1,55 @@
+// What a question about one pool does not count.
+import { unique } from "../../model/collections.ts";
+import { workloadKey } from "../../model/kubernetes/pods.ts";
+import { listed } from "../../model/text.ts";
+import { LABEL } from "../../model/well-known.ts";
+import { nextPods } from "../../rehearsal/future-pods.ts";
+import { admissionGaps, inputGaps } from "../../rehearsal/gaps.ts";
+import { peaks } from "../../rehearsal/workloads.ts";
+import type { ClusterView } from "../cluster-view.ts";
+import { gapLines } from "../wording/gaps.ts";
+import type { PoolQuestion } from "./pool-question.ts";
+
+export function leftOut(
+  view: ClusterView,
+  { world, replicas, current, hostsAt }: PoolQuestion,
+  isAdmitted = false,
+): string[] {
+  const { snapshot } = view;
+  const counted = unique(replicas.map(({ workload }) => workloadKey(workload)));
+  const mayComeHere = nextPods(world).filter(({ pod }) => current.some(({ node }) => view.asksForPoolOf(pod, node)));
+  const jobs = snapshot
+    .all("Job")
+    .filter(({ metadata }) => !metadata.uid && !metadata.ownerReferences)
+    .map(({ metadata }) => `${metadata.namespace ?? "default"}/Job/${metadata.name}`);
+  const idle = unique([...mayComeHere.map(({ workload }) => workloadKey(workload)), ...jobs]).filter(
+    (key) => !counted.includes(key),
+  );
+  const scaled = [...peaks(snapshot).keys()].filter((key) => counted.includes(key));
+  const hasLimits = snapshot.all("ResourceQuota").length + snapshot.all("LimitRange").length > 0;
+  const [was, now] = [current, hostsAt(1)].map(([host]) => host?.node.metadata.labels?.[LABEL.arch]);
+  const lines = [
+    idle.length > 0 && `Workloads with no pod now, which may come to this pool: ${listed(idle, 6)}.`,
+    scaled.length > 0 && `The further replicas that HPAs may give ${listed(scaled, 6)}.`,
+    hasLimits && !isAdmitted && "What quotas and limit ranges do to replacements: pass --admit to `fit`.",
+  ];
+  const gaps = inputGaps(
+    snapshot,
+    replicas.map(({ origin }) => origin),
+    ["PodDisruptionBudget", "PersistentVolumeClaim", "VerticalPodAutoscaler"],
+  );
+  const architecture = was && now && was !== now ? [{ kind: "architecture" as const, names: counted }] : [];
+  return [
+    ...gapLines([
+      ...gaps,
+      ...architecture,
+      ...(isAdmitted
+        ? admissionGaps(
+            snapshot,
+            replicas.map(({ origin }) => origin),
+          )
+        : []),
+    ]),
+    ...lines.filter((line) => typeof line === "string"),
+  ];
+}

@@ -1,0 +1,72 @@
+// The pods that `fit` places: as VPA would size them, and with `--admit` as the stack's policies would make them.
+import { UserError } from "../../model/errors.ts";
+import type { Finding } from "../../model/findings.ts";
+import { podRequests } from "../../model/kubernetes/pods.ts";
+import { RESOURCES } from "../../model/kubernetes/usage.ts";
+import { missingPods } from "../../rehearsal/future-pods.ts";
+import { newPods } from "../../rehearsal/new-pods.ts";
+import type { Programs } from "../../rehearsal/programs/index.ts";
+import { atVpaSize } from "../../rehearsal/vpa-size.ts";
+import type { Replica } from "../../rehearsal/world.ts";
+import type { ClusterView } from "../cluster-view.ts";
+import { finding } from "../result.ts";
+import { type PoolQuestion, waitsFor } from "./pool-question.ts";
+
+/** A pod that stays keeps its size, so it counts as the larger of the two. */
+function larger(replica: Replica, pod: Replica["pod"]): Replica {
+  const [now, next] = [podRequests(replica.pod), podRequests(pod)];
+  const { containers, initContainers } = RESOURCES.some((resource) => next[resource] > now[resource])
+    ? pod.spec
+    : replica.pod.spec;
+  return pod === replica.pod
+    ? replica
+    : { ...replica, pod: { ...replica.pod, spec: { ...pod.spec, containers, initContainers } } };
+}
+
+export function atNextSize({ replicas, world }: PoolQuestion): Replica[] {
+  return replicas.map((replica) => larger(replica, atVpaSize(replica.pod, replica.workload, world.snapshot)));
+}
+
+/** Policies can send pods away from the pool, and others to it. */
+export async function admitted(
+  { apiServer }: Programs,
+  view: ClusterView,
+  label: string,
+  question: PoolQuestion,
+): Promise<{ replicas: Replica[]; findings: Finding[] }> {
+  if (!view.stack) throw new UserError("--admit needs the stack's policies. Pass --stack or --config.");
+  const { world, current } = question;
+  const [own, all] = [
+    new Set(question.replicas.map(({ id }) => id)),
+    [...world.replicas.values(), ...missingPods(world)],
+  ];
+  const made = await newPods(apiServer, world, all);
+  const [replicas, findings] = [[] as Replica[], [] as Finding[]];
+  for (const [index, replica] of all.entries()) {
+    const { pod = replica.pod, refusal } = made[index] ?? {};
+    const home = world.snapshot.find("Node", replica.node);
+    const mayBeHere = current.some(({ node }) => view.asksForPoolOf(pod, node));
+    const comes =
+      pod !== replica.pod && !(home && view.asksForPoolOf(pod, home)) && waitsFor(view, label, current, pod);
+    const elsewhere = view.stack.pools.some((pool) =>
+      view.asksForPoolOf(pod, { kind: "Node", apiVersion: "v1", metadata: { name: "", labels: pool.nodeLabels } }),
+    );
+    if (!own.has(replica.id)) replicas.push(...(comes ? [larger(replica, pod)] : []));
+    else if (mayBeHere || refusal || !elsewhere) replicas.push(larger(replica, pod));
+    else
+      findings.push(
+        finding(
+          "warning",
+          "leaves-pool",
+          replica.origin,
+          "The policies send its replacement to another pool, so it is left out. Ask `fit` about that pool too.",
+        ),
+      );
+    if (own.has(replica.id) && refusal)
+      findings.push({
+        ...finding("warning", "refused", replica.origin, refusal.words ?? refusal.kind),
+        reason: refusal,
+      });
+  }
+  return { replicas, findings };
+}

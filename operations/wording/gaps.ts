@@ -1,0 +1,48 @@
+// What a rehearsal could not judge, as lines for "Not checked".
+import { unique } from "../../model/collections.ts";
+import type { SnapshotKind } from "../../model/kubernetes/snapshot.ts";
+import { listed, plural } from "../../model/text.ts";
+import type { Gap } from "../../rehearsal/gaps.ts";
+
+/** What goes unjudged without each kind. */
+const TOPICS: Partial<Record<SnapshotKind, string>> = {
+  PodDisruptionBudget: "disruption budgets",
+  PersistentVolumeClaim: "disks and zonal volumes",
+  Namespace: "namespace labels",
+  Deployment: "workloads with no pod now",
+  StatefulSet: "workloads with no pod now",
+  CronJob: "workloads with no pod now",
+  DaemonSet: "DaemonSets that run nowhere yet",
+  HorizontalPodAutoscaler: "HPAs",
+  VerticalPodAutoscaler: "VPA's sizes",
+  ResourceQuota: "quotas",
+  LimitRange: "limit ranges",
+  ValidatingAdmissionPolicy: "others' admission policies",
+  ValidatingWebhookConfiguration: "webhooks",
+};
+
+/** The kinds that a rehearsal of the whole cluster reads, besides nodes and pods. */
+export const REHEARSED_KINDS = Object.keys(TOPICS) as SnapshotKind[];
+
+const some = (names: readonly string[]): string => listed(names, 4);
+
+const LINES: Record<Gap["kind"], (names: string[]) => string> = {
+  "kinds-missing": (kinds) =>
+    `The input lacks kinds that \`snapshot\` collects, so it says nothing of ${listed(unique(kinds.map((kind) => TOPICS[kind as SnapshotKind] ?? kind)))}.`,
+  "kinds-unused": (kinds) => `Given and not used, as they have no pod template that we know: ${listed(kinds, 12)}.`,
+  "claims-missing": (claims) =>
+    `Disk attachments and zones of ${plural(claims.length, "claim")}: the input lacks the claim or its volume.`,
+  "own-pods-missing": (names) => `Room for the stack's own pods, which the snapshot lacks: ${listed(names, 2)}.`,
+  "own-scheduler": (pods) =>
+    `The own scheduler of ${plural(pods.length, "pod")} (${some(pods)}): the default one placed them.`,
+  "resource-claims": (pods) => `The devices that ${some(pods)} claim by dynamic resource allocation.`,
+  policies: (names) => `Admission policies that need what the input lacks: ${some(names)}.`,
+  webhooks: (names) => `What these admission webhooks do to new pods, beyond the stack's own policies: ${some(names)}.`,
+  "pod-security": (names) => `Pod Security admission in ${some(names)}: a snapshot keeps no security contexts.`,
+  architecture: (names) =>
+    `Whether the images of ${some(names)} run on another architecture: they move between amd64 and arm64 nodes.`,
+  "zonal-growth": (names) =>
+    `Whether the autoscaler adds its node in the zone that ${some(names)} needs: a pool with several zones cannot choose.`,
+};
+
+export const gapLines = (gaps: readonly Gap[]): string[] => gaps.map(({ kind, names }) => LINES[kind](names));

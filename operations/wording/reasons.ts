@@ -1,0 +1,117 @@
+// A reason in plain words, and the fix that fits it.
+
+import { GIB } from "../../model/kubernetes/quantity.ts";
+import type { Reason } from "../../model/kubernetes/reasons.ts";
+import type { Resource } from "../../model/kubernetes/usage.ts";
+import { listed } from "../../model/text.ts";
+
+export const code = (text: string): string => `\`${text}\``;
+export const poolNames = (pools: readonly string[]): string => pools.map(code).join(" or ");
+
+const amountOf = (resource: Resource, amount: number): string =>
+  resource === "cpu" ? `${Number((amount / 1000).toFixed(3))} CPU` : `${Number((amount / GIB).toFixed(2))} GiB`;
+
+type Words = [why: string, fix: string];
+
+function roomWords(reason: Extract<Reason, { needs: number }>, moreRoom: string): Words {
+  const { kind, needs, mostFree, mostEver, pools } = reason;
+  const start = `needs ${amountOf(kind, needs)}${kind === "memory" ? " of memory" : ""}`;
+  if (needs <= mostEver)
+    return [`${start}, and the roomiest ${poolNames(pools)} node has ${amountOf(kind, mostFree)} free`, moreRoom];
+  return [
+    `${start}, and an empty ${poolNames(pools)} node has ${amountOf(kind, mostEver)}`,
+    "Lower the request, or add a pool with a larger `vmSize`. More nodes of this size will not help",
+  ];
+}
+
+function placementWords(reason: Extract<Reason, { pools: string[] }>, systemPools: readonly string[]): Words {
+  const pools = poolNames(reason.pools);
+  const moreNodes = `Give ${pools} more nodes, or a higher \`nodes.max\``;
+  // AKS sets the requests of what runs on a system pool.
+  const mayCut = reason.pools.some((label) => !systemPools.includes(label));
+  switch (reason.kind) {
+    case "cpu":
+    case "memory":
+      return roomWords(reason, mayCut ? `${moreNodes}, or cut requests with \`rightsize\`` : moreNodes);
+    case "resource":
+      return [
+        `needs more ${code(reason.resource)} than any ${pools} node has free`,
+        `${moreNodes}, if its nodes offer that at all`,
+      ];
+    case "taint":
+      return [
+        `asks for ${pools}, and lacks a toleration for its taint ${code(reason.taint)}`,
+        "Add the toleration to the workloads, or do without the taint. More nodes will not help",
+      ];
+    case "pod-slots":
+      return [`finds every ${pools} node at its \`maxPods\``, moreNodes];
+    case "disk-slots":
+      return [`finds that no ${pools} node can attach another disk`, moreNodes];
+    case "host-ports":
+      return [`finds its host port taken on every ${pools} node`, moreNodes];
+    case "volume-zone":
+      return [
+        `has a volume that no ${pools} node with room can reach`,
+        "Keep a node in the volume's zone, or move its data first",
+      ];
+    case "no-usable-node":
+      return [
+        `asks for ${pools}, whose nodes are all cordoned or not ready`,
+        "Point its selector or affinity at a pool that stays, or repair those nodes",
+      ];
+    case "affinity":
+      return [
+        `must run beside another pod, and no ${pools} node that has room is beside one`,
+        "Keep the two in one pool, with room for both, or make the affinity a preference",
+      ];
+    case "anti-affinity":
+      return [
+        `must be kept apart from pods that are on or near every ${pools} node`,
+        `${moreNodes}, or make the anti-affinity a preference`,
+      ];
+    case "spread":
+      return [
+        `would break its own \`DoNotSchedule\` spread on every ${pools} node with room`,
+        "Keep room in every zone, or loosen the constraint. Cordoned nodes count for it unless it has `nodeTaintsPolicy: Honor`",
+      ];
+    case "forbidden-pool":
+      return [
+        `selects pool ${pools}, which its namespace may not use`,
+        `Take the selector out of the workloads${mayCut ? ", or add the pool to the namespace's `allow`" : ""}`,
+      ];
+  }
+}
+
+/** `why` goes on from "it". Neither part ends with a full stop. */
+export function wordsFor(reason: Reason, systemPools: readonly string[]): Words {
+  if ("pools" in reason) return placementWords(reason, systemPools);
+  const said = reason.words?.replace(/\.$/, "") ?? "";
+  switch (reason.kind) {
+    case "selector":
+      return [
+        "has a node selector or affinity that no node meets",
+        "Keep a pool with the labels that it asks for, or change the workload first",
+      ];
+    case "unknown-pool":
+      return ["asks for a pool that the stack does not have", "Keep that pool, or point the workload at another first"];
+    case "limit-range":
+      return [`breaks its namespace's limit range: ${said}`, "Change the workload's resources, or the limit range"];
+    case "quota":
+      return [`breaks the quota ${code(reason.quota)}: ${said}`, "Change the workload's resources, or the quota"];
+    case "policy":
+      return [`is refused by ${said || reason.policy}`, "Change the workload as that policy asks"];
+    case "no-controller":
+      return ["has no controller that would make it again", "Give it one, let it finish, or move it by hand first"];
+    case "tied-to-node":
+      return ["comes from a template that names its node", "Remove `nodeName` from the template first"];
+    case "disk-type":
+      return [
+        `has a premium disk, which ${reason.vmSize} cannot attach`,
+        "Give the pool a VM size with premium storage: one with an s after the number",
+      ];
+    case "budget":
+      return [`is held by ${listed(reason.budgets.map(code))}`, "Loosen the budget"];
+    case "other":
+      return [`gets this answer from Kubernetes: ${said}`, "Correct what that names"];
+  }
+}

@@ -1,0 +1,193 @@
+// Pods without a place: one finding each for programs, and one cause for all that are alike, for people.
+import { groupBy, unique } from "../../model/collections.ts";
+import type { Finding, Severity } from "../../model/findings.ts";
+import { workloadKey } from "../../model/kubernetes/pods.ts";
+import { listed, plural } from "../../model/text.ts";
+import type { Stage, Trouble } from "../../rehearsal/compare.ts";
+import { type Cause, finding, type Table } from "../result.ts";
+import { wordsFor } from "./reasons.ts";
+
+/** What a command knows beyond the rehearsal. */
+export interface Voice {
+  systemPools: readonly string[];
+  /** The rule of a finding about a pod that exists. */
+  ruleOf(trouble: Trouble): string;
+  /** In place of the usual title and fix, or beside them. */
+  advise?(alike: readonly Trouble[]): Partial<Pick<Cause, "title" | "from" | "fix" | "snippet">>;
+}
+
+const FUTURE_RULES: Partial<Record<Stage, string>> = {
+  next: "cannot-start",
+  peak: "hpa-maximum",
+  surge: "rollout-stalls",
+};
+const isFuture = ({ stage }: Trouble): boolean => stage in FUTURE_RULES;
+const workloadsIn = (troubles: readonly Trouble[]): Map<string, Trouble[]> =>
+  groupBy(troubles, ({ replica }) => workloadKey(replica.workload));
+
+export function severityOf({ stage, isOlder }: Trouble): Severity {
+  return isOlder ? "info" : stage === "peak" || stage === "surge" ? "warning" : "error";
+}
+
+/** What happens, as said of one pod and as the title for `count` pods of `workloads` workloads. */
+function eventOf({ stage, kind, when }: Trouble, count: number, workloads: number): [one: string, many: string] {
+  const [running, idle] = [plural(count, "running pod"), plural(workloads, "workload")];
+  if (stage === "next") return ["Its next pod could not start", `${idle} with no pod running could not start`];
+  if (stage === "peak")
+    return [
+      `${plural(count, "pod")} that its HPA may add could not start`,
+      `${idle} could not scale to the HPA's maximum: ${plural(count, "pod")} short`,
+    ];
+  if (stage === "surge")
+    return [
+      "A rollout would stall at its first new pod",
+      `${idle} could not roll out, for want of a place for one more pod`,
+    ];
+  if (stage === "waiting") return ["It has no node", `${plural(count, "waiting pod")} would have no node`];
+  if (stage === "new")
+    return ["The change makes this pod, and it would have no node", `${plural(count, "new pod")} would have no node`];
+  const moment = when === "now" ? "It loses its node" : "It runs until its next restart";
+  if (kind === "refused")
+    return [
+      `${moment}, and its replacement would be refused`,
+      when === "now"
+        ? `${running} would be evicted, and the replacements refused`
+        : `Admission would refuse the replacements of ${running}`,
+    ];
+  return [
+    `${moment}, and then has no other place`,
+    when === "now" ? `${running} would be left without a node` : `${running} would find no node after a restart`,
+  ];
+}
+
+function findingOf(trouble: Trouble, count: number, voice: Voice): Finding {
+  const { replica, reason, isOlder, stage } = trouble;
+  const { namespace, kind, name } = replica.workload;
+  const [[why, fix], [event]] = [wordsFor(reason, voice.systemPools), eventOf(trouble, count, 1)];
+  const quoted =
+    reason.words && !why.includes(reason.words.replace(/\.$/, "")) ? ` Kubernetes says: ${reason.words}` : "";
+  const rule = isOlder
+    ? stage === "waiting"
+      ? "already-unschedulable"
+      : "already-at-risk"
+    : (FUTURE_RULES[stage] ?? voice.ruleOf(trouble));
+  const message = isOlder ? `${event}, without this change too: it ${why}.` : `${event}: it ${why}. ${fix}.${quoted}`;
+  const about = isFuture(trouble) ? { namespace, name } : replica.origin;
+  return {
+    ...finding(severityOf(trouble), rule, about, message),
+    workload: `${kind}/${name}`,
+    reason,
+    ...(isOlder && { isOlder }),
+  };
+}
+
+/** Pods that do not exist have no names, so their workload gets one finding for them all. */
+export function troubleFindings(troubles: readonly Trouble[], voice: Voice): Finding[] {
+  const groups = groupBy(troubles, (one) =>
+    isFuture(one) ? `${one.stage} ${workloadKey(one.replica.workload)}` : one,
+  );
+  return [...groups.values()].map((alike) =>
+    findingOf(alike.find(({ isOlder }) => !isOlder) ?? (alike[0] as Trouble), alike.length, voice),
+  );
+}
+
+const NAMESPACES_SHOWN = 6;
+
+function namespaceTable(alike: readonly Trouble[]): Table {
+  const groups = [...groupBy(alike, ({ replica }) => replica.workload.namespace)].sort(
+    ([, a], [, b]) => b.length - a.length,
+  );
+  const row = (some: typeof groups): string[] => {
+    const troubles = some.flatMap(([, own]) => own);
+    const names = unique(troubles.map(({ replica }) => replica.workload.name));
+    return [
+      listed(
+        some.map(([namespace]) => namespace),
+        8,
+      ),
+      String(troubles.length),
+      listed(names, 4),
+    ];
+  };
+  const shown = groups.length > NAMESPACES_SHOWN ? NAMESPACES_SHOWN - 1 : groups.length;
+  const rows = [
+    ...groups.slice(0, shown).map((group) => row([group])),
+    ...(shown < groups.length ? [row(groups.slice(shown))] : []),
+  ];
+  return { title: "", head: ["Namespace", "Pods", "Workloads"], rows };
+}
+
+function likenessOf({ stage, kind, when, reason }: Trouble): string {
+  const { words, ...typed } = reason;
+  const shape = "needs" in reason ? [reason.kind, reason.pools, reason.needs > reason.mostEver] : typed;
+  return JSON.stringify([stage, kind, stage === "running" && when, shape, reason.kind === "other" && words]);
+}
+
+const needOf = ({ reason }: Trouble): number => ("needs" in reason ? reason.needs : 0);
+
+/** What the change causes, errors first and then by size. */
+export function causesOf(troubles: readonly Trouble[], voice: Voice): Cause[] {
+  const groups = [
+    ...groupBy(
+      troubles.filter(({ isOlder }) => !isOlder),
+      likenessOf,
+    ).values(),
+  ];
+  const causes = groups
+    .sort((a, b) => b.length - a.length)
+    .map((alike): Cause => {
+      const largest = alike.reduce((a, b) => (needOf(b) > needOf(a) ? b : a));
+      const [why, fix] = wordsFor(largest.reason, voice.systemPools);
+      const differ = unique(alike.map(({ reason }) => wordsFor(reason, voice.systemPools)[0])).length > 1;
+      const subject =
+        alike.length === 1 ? "It" : !differ ? "Each" : needOf(largest) > 0 ? "The largest" : "One, for example,";
+      const namespaces = unique(alike.map(({ replica }) => replica.workload.namespace)).length;
+      return {
+        severity: severityOf(largest),
+        title: `${eventOf(largest, alike.length, workloadsIn(alike).size)[1]}${namespaces > 2 ? ` in ${namespaces} namespaces` : ""}`,
+        from: [],
+        why: `${subject} ${why}.`,
+        workloads: namespaceTable(alike),
+        fix: `${fix}.`,
+        snippet: [],
+        ...voice.advise?.(alike),
+      };
+    });
+  return [
+    ...causes.filter(({ severity }) => severity === "error"),
+    ...causes.filter(({ severity }) => severity !== "error"),
+  ];
+}
+
+/** The long lists: what the change causes, and what is older than it. */
+export function troubleTables(troubles: readonly Trouble[], { systemPools }: Voice): Table[] {
+  const table = (title: string, some: readonly Trouble[]): Table => ({
+    title,
+    folded: true,
+    head: ["Namespace", "Pods", "Why"],
+    rows: [...groupBy(some, (one) => `${workloadKey(one.replica.workload)} ${likenessOf(one)}`).values()].map(
+      (alike) => {
+        const { replica, reason, stage } = alike[0] as Trouble;
+        const pods =
+          stage in FUTURE_RULES
+            ? `${replica.workload.name} (${stage})`
+            : listed(
+                alike.map((one) => one.replica.origin.metadata.name),
+                3,
+              );
+        return [replica.workload.namespace, pods, reason.words || wordsFor(reason, systemPools)[0]];
+      },
+    ),
+  });
+  const older = troubles.filter(({ isOlder }) => isOlder);
+  return [
+    table(
+      "Every workload, in the scheduler's and the policy's own words",
+      troubles.filter(({ isOlder }) => !isOlder),
+    ),
+    table(
+      `Older than this change: ${plural(workloadsIn(older).size, "workload")} with a pod that has or would have no place`,
+      older,
+    ),
+  ];
+}

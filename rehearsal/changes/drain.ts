@@ -1,0 +1,36 @@
+import { type Host, hostName } from "../../model/kubernetes/hosts.ts";
+import { workloadKey } from "../../model/kubernetes/pods.ts";
+import type { Change } from "../outcome.ts";
+import { hostsOfPool, type Replica, replicasOn, waitingIn, withHosts } from "../world.ts";
+
+/** Cordoned nodes stay in the cluster, where they still count for spread. */
+export function cordon(hosts: readonly Host[]): Change {
+  const names = new Set(hosts.map(hostName));
+  const cordoned = ({ node, ...host }: Host): Host => ({
+    ...host,
+    node: { ...node, spec: { ...node.spec, unschedulable: true } },
+  });
+  return (world) => ({ world: withHosts(world, (host) => (names.has(hostName(host)) ? cordoned(host) : host)) });
+}
+
+/** Pods that are waiting already take their share of the room. */
+export const retryWaiting: Change = (world) => ({ world, queued: waitingIn(world) });
+
+/** As `retire --drain` goes: critical pods last, and a workload's next pod only when the last one's replacement runs. */
+function drainNode(host: Host): Change {
+  return (before) => {
+    const batches: Replica[][] = [];
+    for (const replica of replicasOn(before, [host]).sort(
+      (a, b) => (a.pod.spec.priority ?? 0) - (b.pod.spec.priority ?? 0),
+    )) {
+      const last = batches.at(-1);
+      if (last?.every(({ workload }) => workloadKey(workload) !== workloadKey(replica.workload))) last.push(replica);
+      else batches.push([replica]);
+    }
+    return batches.map((evicted) => (world) => ({ world, evicted }));
+  };
+}
+
+export function drainPool(name: string): Change {
+  return (world) => [cordon(hostsOfPool(world, name)), retryWaiting, ...hostsOfPool(world, name).map(drainNode)];
+}

@@ -1,0 +1,57 @@
+import { isDeepStrictEqual } from "node:util";
+import type { PoolLayout } from "../../model/stack/pool.ts";
+import type { Stack } from "../../model/stack/stack.ts";
+import type { Change } from "../outcome.ts";
+import { removedBy } from "../scale-set.ts";
+import { hostsOfPool, layoutsOf, type World } from "../world.ts";
+import { retryWaiting } from "./drain.ts";
+import type { Order } from "./order.ts";
+import { redeployOwnPods } from "./own-pods.ts";
+import { relabelPool } from "./relabel-pool.ts";
+import { growToMinimum, removeNodes } from "./resize-pool.ts";
+
+const hardwareOf = ({ vmSize, maxPods, zones }: PoolLayout): unknown => [vmSize.name, maxPods, zones];
+const settingsOf = (layout: PoolLayout): unknown => [
+  hardwareOf(layout),
+  layout.min,
+  layout.max,
+  layout.nodeLabels,
+  layout.taints,
+];
+
+/** The names of the pools that `pulumi up` would write. Any other stays as it is, even where that is not as declared. */
+export function touchedPools({ pools, stack, snapshot }: World, head: Stack): Set<string> {
+  const layouts = layoutsOf(head, snapshot);
+  const endsImport = stack?.cluster.adopted?.importing && !head.cluster.adopted?.importing;
+  const differs = (name: string): boolean => {
+    const [before, after] = [pools, layouts].map((side) =>
+      side.filter((layout) => layout.name === name).map(settingsOf),
+    );
+    return !isDeepStrictEqual(before, after);
+  };
+  return new Set([...pools, ...layouts].map(({ name }) => name).filter((name) => endsImport || differs(name)));
+}
+
+/** What `pulumi up` with this stack does at once. New nodes come before any goes. */
+export function restack(head: Stack, order: Order = "largest first"): Change {
+  return (before) => {
+    const [pools, touched] = [layoutsOf(head, before.snapshot), touchedPools(before, head)];
+    const old = (name: string): PoolLayout | undefined => before.pools.find((layout) => layout.name === name);
+    const isRebuilt = (layout: PoolLayout): boolean =>
+      !isDeepStrictEqual(hardwareOf(old(layout.name) ?? layout), hardwareOf(layout));
+    const leaving = [...touched].flatMap((name) => {
+      const [own, layout] = [hostsOfPool(before, name), pools.find((one) => one.name === name)];
+      return layout && !isRebuilt(layout) ? removedBy(own, layout.max) : own;
+    });
+    const [{ location, poolLabel }, written] = [head, pools.filter(({ name }) => touched.has(name))];
+    return [
+      (world) => ({ world: { ...world, stack: head, pools, location, poolLabel } }),
+      ...written.map((layout) => relabelPool(layout, old(layout.name))),
+      ...written.filter((layout) => !isRebuilt(layout)).map(growToMinimum),
+      retryWaiting,
+      removeNodes(leaving, order),
+      ...written.filter(isRebuilt).flatMap((layout) => [growToMinimum(layout), retryWaiting]),
+      ...(before.stack ? [redeployOwnPods(before.stack, head)] : []),
+    ];
+  };
+}

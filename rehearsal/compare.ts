@@ -1,0 +1,158 @@
+// Rehearses a cluster with a change and without it, so that the change is blamed only for what differs.
+import { isDeepStrictEqual } from "node:util";
+import { poolLabelOf, poolNameOf } from "../model/azure/node-pool.ts";
+import { groupBy } from "../model/collections.ts";
+import { hostName } from "../model/kubernetes/hosts.ts";
+import { workloadKey } from "../model/kubernetes/pods.ts";
+import { isAboutRoom, poolsIn, type Reason } from "../model/kubernetes/reasons.ts";
+import { retryWaiting } from "./changes/drain.ts";
+import { restartAll } from "./changes/restart.ts";
+import { nextPods, peakPods, surgePods } from "./future-pods.ts";
+import { type Change, type Failure, type Fate, failuresOf, type Outcome } from "./outcome.ts";
+import type { Programs } from "./programs/index.ts";
+import { placementOf } from "./programs/scheduler-objects.ts";
+import { failuresAlone } from "./search.ts";
+import { simulate } from "./simulate.ts";
+import type { World } from "./world.ts";
+
+/**
+ * Which pod a failure is about: one that runs or waits now, one that the change makes, the next one of a workload
+ * that runs none, one that an HPA may add, or the extra one with which a rollout starts.
+ */
+export type Stage = "running" | "waiting" | "new" | "next" | "peak" | "surge";
+
+export type Trouble = Failure & { stage: Stage /** It holds without the change too. */; isOlder: boolean };
+export type Move = Extract<Fate, { kind: "moves" }>;
+
+export interface Comparison {
+  /** Both once every pod has restarted. */
+  before: Outcome;
+  after: Outcome;
+  troubles: Trouble[];
+  /** The moves that the change causes. */
+  moves: Move[];
+}
+
+export interface Proposal {
+  /** The ways in which it may unfold. The first that leaves a pod without a place counts. */
+  ways: readonly [readonly Change[], ...(readonly Change[])[]];
+  /** The names of the pools that it alters. */
+  touched: ReadonlySet<string>;
+}
+
+type Staged = Failure & { stage: Stage };
+
+const causeOf = (reason: Reason): unknown =>
+  isAboutRoom(reason) ? "room" : [reason.kind, reason.kind === "policy" && reason.policy];
+const likenessOf = ({ replica, stage, reason }: Staged): string =>
+  JSON.stringify([workloadKey(replica.workload), stage, causeOf(reason)]);
+
+function staged(outcome: Outcome, { replicas }: World): Staged[] {
+  return failuresOf(outcome).map((failure) => {
+    const was = replicas.get(failure.replica.id);
+    return { ...failure, stage: !was ? "new" : was.node ? "running" : "waiting" };
+  });
+}
+
+/** Failures of pods that do not exist yet. They are worked out from `start`, so both sides are asked the same. */
+async function futureFailures(programs: Programs, start: World, world: World): Promise<Staged[]> {
+  const questions = [
+    ["next", nextPods],
+    ["peak", peakPods],
+    ["surge", surgePods],
+  ] as const;
+  const failures: Staged[] = [];
+  for (const [stage, podsOf] of questions)
+    for (const failure of await failuresAlone(programs, world, podsOf(start))) failures.push({ ...failure, stage });
+  return failures;
+}
+
+/** A pool that is drained already still counts as the place of the workloads that would run there. */
+const withDrainedPoolsOpen = (world: World): World => ({
+  ...world,
+  pools: world.pools.map((pool) => ({ ...pool, max: pool.max || 1 })),
+});
+
+class Blame {
+  readonly moves: Move[];
+  readonly #before: Outcome;
+  readonly #start: World;
+  readonly #older: Map<string, Staged[]>;
+  /** The labels of the pools that the change alters, or sends pods to. */
+  readonly #disturbed: Set<string>;
+
+  constructor(start: World, before: Outcome, older: readonly Staged[], after: Outcome, touched: ReadonlySet<string>) {
+    [this.#start, this.#before, this.#older] = [start, before, groupBy(older, likenessOf)];
+    const hosts = [...before.world.hosts, ...after.world.hosts];
+    const labels = new Map(hosts.map((host) => [hostName(host), poolLabelOf(host.node, after.world.poolLabel)]));
+    this.moves = [...after.fates.values()].filter((fate): fate is Move => {
+      const anyway = before.fates.get(fate.replica.id);
+      return (
+        fate.kind === "moves" &&
+        (fate.when === "now" || anyway?.kind !== "moves" || labels.get(anyway.to) !== labels.get(fate.to))
+      );
+    });
+    const altered = hosts.filter(({ node }) => touched.has(poolNameOf(node) ?? "")).map(hostName);
+    const declared = [...start.pools, ...after.world.pools].filter(({ name }) => touched.has(name));
+    this.#disturbed = new Set([
+      ...[...altered, ...this.moves.map(({ to }) => to)].flatMap((name) => labels.get(name) ?? []),
+      ...declared.flatMap(({ nodeLabels }) => nodeLabels[after.world.poolLabel] ?? []),
+    ]);
+  }
+
+  /** In a pool that the change leaves alone, who gets the last room is the scheduler's tie-break. */
+  #isLuck(failure: Staged): boolean {
+    const [pools, anyway] = [poolsIn(failure.reason), this.#before.fates.get(failure.replica.id)];
+    if (!isAboutRoom(failure.reason) || pools.some((label) => this.#disturbed.has(label))) return false;
+    if (anyway?.kind !== "moves")
+      return isDeepStrictEqual(
+        this.#older
+          .get(likenessOf(failure))
+          ?.slice(0, 1)
+          .map(({ reason }) => poolsIn(reason)),
+        [pools],
+      );
+    const host = this.#before.world.hosts.find((one) => hostName(one) === anyway.to);
+    const asksTheSame = isDeepStrictEqual(placementOf(anyway.replica.pod.spec), placementOf(failure.replica.pod.spec));
+    return asksTheSame && host !== undefined && pools.includes(poolLabelOf(host.node, this.#start.poolLabel));
+  }
+
+  troubles(failures: readonly Staged[]): Trouble[] {
+    const alike = groupBy(failures, likenessOf);
+    return failures.map((failure) => {
+      const { stage, when } = failure;
+      const losesItsNode = stage === "new" || (stage === "running" && when === "now");
+      const isNoWorse =
+        (this.#older.get(likenessOf(failure))?.length ?? 0) >= (alike.get(likenessOf(failure))?.length ?? 0);
+      return { ...failure, isOlder: stage === "waiting" || (!losesItsNode && (isNoWorse || this.#isLuck(failure))) };
+    });
+  }
+}
+
+export async function compare(programs: Programs, world: World, { ways, touched }: Proposal): Promise<Comparison> {
+  // Both sides start from one placement of the pods that wait, or chance alone would make them differ.
+  const { world: start } = await simulate(programs, world, [retryWaiting]);
+  const before = await simulate(programs, start, [restartAll]);
+  const older = [
+    ...staged(before, start),
+    ...(await futureFailures(programs, start, withDrainedPoolsOpen(before.world))),
+  ];
+  const unfold = async (changes: readonly Change[]) => {
+    const after = await simulate(programs, start, [...changes, restartAll]);
+    const blame = new Blame(start, before, older, after, touched);
+    return { after, blame, troubles: blame.troubles(staged(after, start)) };
+  };
+  const isSound = ({ troubles }: { troubles: Trouble[] }): boolean => troubles.every(({ isOlder }) => isOlder);
+  let worst = await unfold(ways[0]);
+  for (const way of ways.slice(1)) {
+    if (!isSound(worst) || !worst.blame.moves.some(({ when }) => when === "now")) break;
+    const other = await unfold(way);
+    if (!isSound(other)) worst = other;
+  }
+  const { after, blame, troubles } = worst;
+  const named = new Set(troubles.filter(({ isOlder }) => !isOlder).map(({ replica }) => workloadKey(replica.workload)));
+  const future = (await futureFailures(programs, start, after.world)).filter(
+    ({ replica }) => !named.has(workloadKey(replica.workload)),
+  );
+  return { before, after, troubles: [...troubles, ...blame.troubles(future)], moves: blame.moves };
+}

@@ -1,0 +1,106 @@
+// What a rehearsal could not judge.
+import { unique } from "../model/collections.ts";
+import { hostName } from "../model/kubernetes/hosts.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
+import { workloadKey } from "../model/kubernetes/pods.ts";
+import type { Snapshot, SnapshotKind } from "../model/kubernetes/snapshot.ts";
+import { claimsOf, volumeOf } from "../model/kubernetes/volumes.ts";
+import { LABEL } from "../model/well-known.ts";
+import { otherPolicies, POD_SECURITY, podWebhooks } from "./other-admission.ts";
+import type { Outcome } from "./outcome.ts";
+import { ownTemplates } from "./own-workloads.ts";
+import type { World } from "./world.ts";
+
+export interface Gap {
+  kind:
+    | "kinds-missing"
+    | "kinds-unused"
+    | "claims-missing"
+    | "own-pods-missing"
+    | "own-scheduler"
+    | "resource-claims"
+    | "policies"
+    | "webhooks"
+    | "pod-security"
+    | "architecture"
+    | "zonal-growth";
+  /** The kinds, workloads, policies or namespaces that it is about. */
+  names: string[];
+}
+
+const gaps = (found: Partial<Record<Gap["kind"], readonly string[]>>): Gap[] =>
+  Object.entries(found).flatMap(([kind, names]) =>
+    names.length > 0 ? [{ kind: kind as Gap["kind"], names: unique(names) }] : [],
+  );
+
+const nameOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
+
+/** What the input lacks, or holds to no purpose, for a question about these pods. */
+export function inputGaps(snapshot: Snapshot, pods: readonly Pod[], needed: readonly SnapshotKind[]): Gap[] {
+  const isUnknown = (pod: Pod, name: string): boolean => {
+    const claim = snapshot.find("PersistentVolumeClaim", name, pod.metadata.namespace);
+    return !claim || (Boolean(claim.spec?.volumeName) && !volumeOf(pod, name, snapshot));
+  };
+  return gaps({
+    "kinds-missing": needed.filter((kind) => !snapshot.knows(kind)),
+    "kinds-unused": snapshot.unusedKinds,
+    "claims-missing": pods.flatMap((pod) =>
+      claimsOf(pod)
+        .filter((name) => isUnknown(pod, name))
+        .map((name) => `${pod.metadata.namespace}/${name}`),
+    ),
+    "own-scheduler": pods
+      .filter(({ spec }) => (spec.schedulerName ?? "default-scheduler") !== "default-scheduler")
+      .map(nameOf),
+    "resource-claims": pods.filter(({ spec }) => spec.resourceClaims?.length).map(nameOf),
+  });
+}
+
+/** The Deployments that the stack declares and the cluster does not run. */
+export function ownPodGaps({ stack, snapshot, replicas }: World): Gap[] {
+  const running = new Set([...replicas.values()].map(({ workload }) => workloadKey(workload)));
+  const absent = [...ownTemplates(stack, snapshot)].filter(
+    ([key, { workload }]) => workload.kind === "Deployment" && !running.has(key),
+  );
+  return gaps({ "own-pods-missing": absent.map(([, { workload }]) => workload.name) });
+}
+
+export function admissionGaps(snapshot: Snapshot, pods: readonly Pod[], hasWholeObjects = false): Gap[] {
+  const isGuarded = (name = ""): boolean =>
+    (snapshot.namespaceLabels(name)[`${POD_SECURITY}enforce`] ?? "privileged") !== "privileged";
+  return gaps({
+    policies: otherPolicies(snapshot, hasWholeObjects).skipped,
+    webhooks: podWebhooks(snapshot),
+    "pod-security": hasWholeObjects ? [] : pods.map(({ metadata }) => metadata.namespace ?? "").filter(isGuarded),
+  });
+}
+
+/** Where the scheduler's yes is not the whole answer. */
+export function moveGaps({ world, fates, grown }: Outcome): Gap[] {
+  const labels = new Map(world.hosts.map((host) => [hostName(host), host.node.metadata.labels]));
+  const moves = [...fates.values()].flatMap((fate) => (fate.kind === "moves" ? [fate] : []));
+  const toOtherArchitecture = moves.filter(({ replica: { origin }, to }) => {
+    const [from, now] = [world.snapshot.find("Node", origin.spec.nodeName)?.metadata.labels, labels.get(to)].map(
+      (one) => one?.[LABEL.arch],
+    );
+    return from && now && from !== now;
+  });
+  // The autoscaler asks a scale set for a node, and cannot say in which zone.
+  const inAnyZone = new Set(
+    world.pools
+      .filter((pool) => pool.provisioner === "agentPool" && pool.zones.length > 1)
+      .flatMap(({ name }) => grown.get(name) ?? []),
+  );
+  const needsZone = (pod: Pod): boolean =>
+    JSON.stringify([
+      pod.spec.nodeSelector,
+      pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution,
+      claimsOf(pod).map((name) => volumeOf(pod, name, world.snapshot)?.spec?.nodeAffinity),
+    ]).includes("/zone");
+  return gaps({
+    architecture: toOtherArchitecture.map(({ replica }) => workloadKey(replica.workload)),
+    "zonal-growth": moves
+      .filter(({ replica, to }) => inAnyZone.has(to) && needsZone(replica.pod))
+      .map(({ replica }) => workloadKey(replica.workload)),
+  });
+}

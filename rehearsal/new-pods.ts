@@ -1,0 +1,109 @@
+// The pod that a replica gets when its controller makes one, or the reason why admission refuses it.
+import type { Admission } from "../kube/dry-run.ts";
+import { commonNodeLabels } from "../model/azure/aks-node.ts";
+import { unique } from "../model/collections.ts";
+import { withoutAdditions } from "../model/kubernetes/admission-notes.ts";
+import type { Pod, PodSpec } from "../model/kubernetes/objects.ts";
+import type { Reason } from "../model/kubernetes/reasons.ts";
+import { asksFor } from "../model/kubernetes/selectors.ts";
+import { claimsOf } from "../model/kubernetes/volumes.ts";
+import { allowedPools } from "../model/stack/namespaces.ts";
+import { knownKeys } from "../model/stack/pool-keys.ts";
+import { withoutReplacedPools } from "../model/stack/stack.ts";
+import { LABEL } from "../model/well-known.ts";
+import type { ApiServer } from "./programs/api-server.ts";
+import { placementOf } from "./programs/scheduler-objects.ts";
+import { atVpaSize } from "./vpa-size.ts";
+import type { Replica, World } from "./world.ts";
+
+export type NewPod = { pod: Pod; refusal?: undefined } | { pod?: undefined; refusal: Reason };
+
+/** Only what admission reads, so that the API server takes a snapshot's pod and replicas share an answer. */
+function admissible(pod: Pod): Pod {
+  const { name, namespace, labels, ownerReferences } = pod.metadata;
+  const { overhead, resources, priorityClassName, activeDeadlineSeconds, containers, initContainers } = pod.spec;
+  const container = ({ name, image, resources, restartPolicy }: PodSpec["containers"][number]) => ({
+    name,
+    image: image || "none",
+    resources: { requests: resources?.requests, limits: resources?.limits },
+    restartPolicy,
+  });
+  const owners = ownerReferences?.map(({ apiVersion = "v1", kind, controller }) => ({
+    apiVersion,
+    kind,
+    controller,
+    name: "owner",
+    uid: "owner",
+  }));
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name, namespace, labels, ownerReferences: owners },
+    spec: {
+      ...{ ...placementOf(pod.spec), overhead, resources, priorityClassName, activeDeadlineSeconds },
+      containers: containers.map(container),
+      initContainers: initContainers?.map(container),
+      volumes: claimsOf(pod).length > 0 ? [{ name: "data", persistentVolumeClaim: { claimName: "data" } }] : undefined,
+    },
+  };
+}
+
+function asAdmitted(pod: Pod, { spec }: Pod): Pod {
+  const sized = (written: PodSpec["containers"] = [], admitted: PodSpec["containers"] = []) =>
+    written.map((container, index) => ({ ...container, resources: admitted[index]?.resources }));
+  const [containers, initContainers] = [
+    sized(pod.spec.containers, spec.containers),
+    sized(pod.spec.initContainers, spec.initContainers),
+  ];
+  const { nodeSelector, tolerations, affinity, topologySpreadConstraints } = spec;
+  return {
+    ...pod,
+    spec: { ...pod.spec, nodeSelector, tolerations, affinity, topologySpreadConstraints, containers, initContainers },
+  };
+}
+
+/** Why our guard refuses, worked out from the pod and not from the guard's message. */
+function poolRefusal(
+  { metadata: { namespace = "default" }, spec }: Pod,
+  { stack, snapshot }: World,
+): Reason | undefined {
+  if (!stack) return undefined;
+  const keys = knownKeys(stack);
+  const decides = (key: string): boolean =>
+    Object.hasOwn(keys, key) && keys[key] !== LABEL.zone && keys[key] !== LABEL.hostname;
+  const { pools } = withoutReplacedPools(stack);
+  const open = unique(pools.filter((pool) => asksFor(spec, commonNodeLabels(pool), decides)).map(({ label }) => label));
+  const forbidden = open.filter(
+    (label) => !allowedPools(stack, namespace, snapshot.namespaceLabels(namespace)).includes(label),
+  );
+  if (open.length === 0) return { kind: "unknown-pool" };
+  return forbidden.length === open.length ? { kind: "forbidden-pool", pools: forbidden } : undefined;
+}
+
+export function reasonOfRefusal(pod: Pod, { policy, refusal = "" }: Admission<unknown>, world: World): Reason {
+  const words = refusal.replace(/^pods ".*?" is forbidden: /, "");
+  const quota = /(?:failed|exceeded) quota: ([\w.-]+)/.exec(words)?.[1];
+  if (policy)
+    return { ...((policy.startsWith("guard-") && poolRefusal(pod, world)) || { kind: "policy", policy }), words };
+  if (quota) return { kind: "quota", quota, words };
+  // A limit range's default limit can be below the pod's own request.
+  return {
+    kind: /(usage|ratio) per (Container|Pod)|or equal to \S+ limit/.test(words) ? "limit-range" : "other",
+    words,
+  };
+}
+
+export async function newPods(apiServer: ApiServer, world: World, replicas: readonly Replica[]): Promise<NewPod[]> {
+  const written = replicas.map(({ origin, workload }): Pod => {
+    const pod = atVpaSize(withoutAdditions({ ...origin, status: undefined }), workload, world.snapshot);
+    return { ...pod, spec: { ...pod.spec, nodeName: undefined, schedulingGates: undefined } };
+  });
+  if (written.length === 0 || !apiServer.hasRules(world.stack)) return written.map((pod) => ({ pod }));
+  const answers = await apiServer.admit(world.stack, written.map(admissible));
+  return written.map((pod, index): NewPod => {
+    const answer = answers[index] as Admission<Pod>;
+    return answer.admitted
+      ? { pod: asAdmitted(pod, answer.admitted) }
+      : { refusal: reasonOfRefusal(pod, answer, world) };
+  });
+}

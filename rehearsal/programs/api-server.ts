@@ -1,0 +1,159 @@
+// A real API server, which says what admission makes of an object. It starts at the first question.
+import { isDeepStrictEqual } from "node:util";
+import pMap from "p-map";
+import type { KubeClient } from "../../kube/client.ts";
+import { type Admission, dryRun } from "../../kube/dry-run.ts";
+import { hasStatus } from "../../kube/transport.ts";
+import { ensureNamespace, waitForAdmission } from "../../local/admission.ts";
+import { ControlPlane } from "../../local/control-plane.ts";
+import { inLocalVersion } from "../../local/local-form.ts";
+import { removeScratch, scratchFolder } from "../../local/process.ts";
+import { unique } from "../../model/collections.ts";
+import { UserError } from "../../model/errors.ts";
+import { type KubeObject, type Labels, type Manifest, qualifiedName } from "../../model/kubernetes/objects.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import { createdLabels } from "../../model/stack/namespaces.ts";
+import type { Stack } from "../../model/stack/stack.ts";
+import { nativeForm } from "../../policies/forms.ts";
+import { schedulingPolicies } from "../../policies/scheduling/index.ts";
+import { otherPolicies, POD_SECURITY } from "../other-admission.ts";
+import { ownWorkloads } from "../own-workloads.ts";
+
+/** These would ask for objects that a snapshot does not hold, or add what its pods have already. */
+export const SNAPSHOT_ADMISSION_OFF = ["ServiceAccount", "Priority", "RuntimeClass", "DefaultTolerationSeconds"];
+
+const AT_ONCE = { concurrency: 16 };
+
+/** What is in force for one question. */
+interface Rules {
+  policies: Manifest[];
+  namespaces: Record<string, Labels>;
+}
+
+const bare = ({
+  apiVersion,
+  kind,
+  metadata: { name, namespace },
+  spec,
+}: KubeObject & { spec?: unknown }): Manifest => ({
+  apiVersion,
+  kind,
+  metadata: { name, namespace },
+  spec,
+});
+
+async function load(client: KubeClient, object: Manifest): Promise<void> {
+  await client.apply(object, { fieldValidation: "Ignore" }).catch((error: unknown) => {
+    if (!hasStatus(error, 400, 422, 500)) throw error;
+    throw new UserError(
+      `Kubernetes does not accept ${object.kind} ${qualifiedName(object)}: ${error.message}. Correct it in the input.`,
+    );
+  });
+}
+
+export class ApiServer {
+  readonly #snapshot: Snapshot;
+  readonly #hasWholeObjects: boolean;
+  readonly #rules = new Map<Stack | undefined, Rules>();
+  readonly #answers = new Map<Rules, Map<string, Promise<Admission<KubeObject>>>>();
+  #running?: { dir: string; plane: Promise<ControlPlane> };
+  #inForce?: Rules;
+
+  /** With `hasWholeObjects`, the questions are about manifests, so rules that read any field can be applied. */
+  constructor(snapshot: Snapshot, hasWholeObjects = false) {
+    [this.#snapshot, this.#hasWholeObjects] = [snapshot, hasWholeObjects];
+  }
+
+  #rulesOf(stack: Stack | undefined): Rules {
+    const known = this.#rules.get(stack);
+    if (known) return known;
+    const labelsOf = (name: string): Labels => {
+      const entry = stack && Object.hasOwn(stack.namespaces, name) ? stack.namespaces[name] : undefined;
+      const labels = {
+        ...this.#snapshot.namespaceLabels(name),
+        ...(stack && entry?.create && createdLabels(stack, entry)),
+      };
+      return Object.fromEntries(
+        Object.entries(labels).filter(([key]) => this.#hasWholeObjects || !key.startsWith(POD_SECURITY)),
+      );
+    };
+    const matters = (policy: ReturnType<typeof schedulingPolicies>[number]): boolean =>
+      this.#hasWholeObjects ||
+      (policy.resources.some(({ resources }) => resources.includes("pods")) &&
+        (policy.type !== "validation" || policy.action === "deny"));
+    const own = stack ? ownWorkloads(stack).map(({ metadata }) => metadata.namespace ?? "default") : [];
+    const rules = {
+      policies: [
+        ...(stack ? schedulingPolicies(stack) : []).filter(matters).flatMap(nativeForm).map(inLocalVersion),
+        ...otherPolicies(this.#snapshot, this.#hasWholeObjects).applied.map(bare),
+      ],
+      namespaces: Object.fromEntries(
+        [...this.#snapshot.namespaceNames(), ...own].map((name) => [name, labelsOf(name)]),
+      ),
+    };
+    const shared = unique(this.#rules.values()).find((other) => isDeepStrictEqual(other, rules)) ?? rules;
+    this.#rules.set(stack, shared);
+    return shared;
+  }
+
+  /** Whether anything could change or refuse a pod. If not, no server need start. */
+  hasRules(stack: Stack | undefined): boolean {
+    const limits = this.#snapshot.all("LimitRange").length + this.#snapshot.all("ResourceQuota").length;
+    return limits > 0 || this.#rulesOf(stack).policies.length > 0;
+  }
+
+  async #loadLimits(client: KubeClient): Promise<void> {
+    for (const range of this.#snapshot.all("LimitRange")) await load(client, bare({ ...range, apiVersion: "v1" }));
+    for (const quota of this.#snapshot.all("ResourceQuota")) {
+      const [object, hard = {}] = [bare({ ...quota, apiVersion: "v1" }), quota.spec?.hard];
+      await load(client, object);
+      // What is in use moves with each step, and is added up apart.
+      const used = Object.fromEntries(Object.keys(hard).map((resource) => [resource, "0"]));
+      await client.patch(object, { status: { hard, used } }, "status");
+    }
+  }
+
+  async #putInForce(rules: Rules): Promise<ControlPlane> {
+    if (!this.#running) {
+      const dir = scratchFolder();
+      this.#running = { dir, plane: ControlPlane.start(dir, { withoutAdmission: SNAPSHOT_ADMISSION_OFF }) };
+    }
+    const [plane, before] = [await this.#running.plane, this.#inForce];
+    if (before === rules) return plane;
+    const { client } = plane;
+    const relabelled = Object.entries(rules.namespaces).filter(
+      ([name, labels]) => !isDeepStrictEqual(labels, before?.namespaces[name]),
+    );
+    // Policies first go, since one of them may refuse a namespace's label.
+    await pMap(before?.policies ?? [], (policy) => client.delete(policy), AT_ONCE);
+    await pMap(relabelled, ([name, labels]) => ensureNamespace(client, name, labels), AT_ONCE);
+    if (!before) await this.#loadLimits(client);
+    await pMap(rules.policies, (policy) => load(client, policy), AT_ONCE);
+    await waitForAdmission(client);
+    this.#inForce = rules;
+    return plane;
+  }
+
+  /** Objects that differ only in their name, as replicas do, get one answer. */
+  async admit<T extends KubeObject>(stack: Stack | undefined, objects: readonly T[]): Promise<Admission<T>[]> {
+    const rules = this.#rulesOf(stack);
+    const answers = this.#answers.get(rules) ?? new Map<string, Promise<Admission<KubeObject>>>();
+    this.#answers.set(rules, answers);
+    const keys = objects.map((object) =>
+      JSON.stringify(this.#hasWholeObjects ? object : { ...object, metadata: { ...object.metadata, name: "" } }),
+    );
+    const plane = keys.every((key) => answers.has(key)) ? undefined : await this.#putInForce(rules);
+    const ask = (object: T, index: number): Promise<Admission<KubeObject>> | undefined => {
+      const key = keys[index] ?? "";
+      if (plane && !answers.has(key)) answers.set(key, dryRun(plane.client, object));
+      return answers.get(key);
+    };
+    return (await pMap(objects, ask, AT_ONCE)) as Admission<T>[];
+  }
+
+  async stop(): Promise<void> {
+    if (!this.#running) return;
+    await (await this.#running.plane.catch(() => undefined))?.stop();
+    removeScratch(this.#running.dir);
+  }
+}

@@ -1,0 +1,44 @@
+// The scheduler reads nodes, volume limits and pods from separate streams. It can bind a barrier's pod only once it has
+// read all three up to that barrier, so a pod that is queued afterwards meets the cluster as we last described it.
+import { csiNode } from "../../model/azure/disks.ts";
+import type { KubeObject, Node, Pod } from "../../model/kubernetes/objects.ts";
+import { boundStorage } from "./scheduler-objects.ts";
+
+const NAME = "aks-platform-barrier";
+
+/** Keeps other pods off the barrier's node, which has no zone or host label and so counts for no spread. */
+export const BARRIER_TAINT = { key: NAME, effect: "NoSchedule" };
+
+const driverOf = (round: number): string => `barrier-${round % 2}`;
+
+export const BARRIER_STORAGE: KubeObject[] = [0, 1].flatMap((round) =>
+  boundStorage({ name: driverOf(round), namespace: NAME }, driverOf(round), driverOf(round)),
+);
+
+/** It holds one pod, so the last barrier's must be gone first. */
+export function barrierNode(round: number): Node {
+  return {
+    apiVersion: "v1",
+    kind: "Node",
+    metadata: { name: NAME, labels: { [NAME]: String(round) } },
+    spec: { taints: [BARRIER_TAINT] },
+    status: { allocatable: { pods: "1" } },
+  };
+}
+
+/** Forbids the volume that the next barrier's pod will mount. */
+export const barrierLimits = (round: number): KubeObject => csiNode(NAME, { [driverOf(round + 1)]: 0 });
+
+export function barrierPod(round: number): Pod {
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: NAME, namespace: NAME },
+    spec: {
+      containers: [{ name: "none" }],
+      nodeSelector: { [NAME]: String(round) },
+      tolerations: [{ key: NAME, operator: "Exists" }],
+      volumes: [{ name: "none", persistentVolumeClaim: { claimName: driverOf(round) } }],
+    },
+  };
+}

@@ -1,0 +1,172 @@
+// Cuts a snapshot's objects down to what kube-scheduler reads, with the defaults that an API server would add.
+import { AZURE_DISK_DRIVER } from "../../model/azure/disks.ts";
+import { UserError } from "../../model/errors.ts";
+import {
+  type KubeObject,
+  type LabelSelector,
+  type Manifest,
+  type Node,
+  type Pod,
+  type PodSpec,
+  qualifiedName,
+} from "../../model/kubernetes/objects.ts";
+import { isReady, podRequest } from "../../model/kubernetes/pods.ts";
+import { isQuantity } from "../../model/kubernetes/quantity.ts";
+import type { Claim, Snapshot, Volume } from "../../model/kubernetes/snapshot.ts";
+import { claimsOf } from "../../model/kubernetes/volumes.ts";
+import { LABEL } from "../../model/well-known.ts";
+
+/** On every node of the rehearsed cluster. */
+export const REAL_NODE = { "aks-platform/rehearsed": "true" };
+
+type Amounts = Record<string, string>;
+
+function checked(amounts: Amounts, owner: KubeObject): Amounts {
+  const [name, amount] = Object.entries(amounts).find(([, value]) => !isQuantity(String(value ?? 0))) ?? [];
+  if (name === undefined) return amounts;
+  throw new UserError(
+    `${owner.kind} ${qualifiedName(owner)} has ${name}: ${JSON.stringify(amount)}, which is not a quantity. Correct it in the input.`,
+  );
+}
+
+export function schedulableNode(node: Node): Node {
+  const { metadata, spec, status } = node;
+  // The node controller turns these states into taints, which a spread with `nodeTaintsPolicy: Honor` reads.
+  const states = [...(isReady(node) ? [] : ["not-ready"]), ...(spec?.unschedulable ? ["unschedulable"] : [])];
+  const taints = [
+    ...(spec?.taints ?? []).map(({ key, value, effect }) => ({ key, value, effect })),
+    ...states.map((state) => ({ key: `node.kubernetes.io/${state}`, effect: "NoSchedule" })),
+  ];
+  return {
+    apiVersion: "v1",
+    kind: "Node",
+    metadata: { name: metadata.name, labels: { ...metadata.labels, ...REAL_NODE } },
+    spec: { unschedulable: spec?.unschedulable, taints },
+    status: { allocatable: checked({ pods: "110", ...(status?.allocatable ?? status?.capacity) }, node) },
+  };
+}
+
+/** The API server has already merged these keys into the selector, and refuses to see them twice. */
+function withoutMergedKeys(this: { labelSelector?: LabelSelector }, field: string, value: unknown): unknown {
+  if (field !== "matchLabelKeys" && field !== "mismatchLabelKeys") return value;
+  return (value as string[] | null)?.filter(
+    (key) => !this.labelSelector?.matchExpressions?.some((merged) => merged.key === key),
+  );
+}
+
+/** What a pod says about where it may run. */
+export function placementOf({
+  nodeSelector,
+  tolerations,
+  affinity,
+  topologySpreadConstraints,
+}: PodSpec): Partial<PodSpec> {
+  const terms = { affinity, topologySpreadConstraints };
+  const hasTerms = affinity ?? topologySpreadConstraints;
+  return { nodeSelector, tolerations, ...(hasTerms && JSON.parse(JSON.stringify(terms, withoutMergedKeys))) };
+}
+
+/** A claim that the snapshot lacks is left out. */
+export function schedulablePod(pod: Pod, snapshot: Snapshot): Pod {
+  const { metadata, spec, status } = pod;
+  const container = ({ name, resources, ports, restartPolicy }: PodSpec["containers"][number]) => ({
+    name,
+    restartPolicy,
+    resources: { requests: checked({ ...resources?.limits, ...resources?.requests }, pod) },
+    ports: ports
+      ?.map(({ containerPort, hostPort = spec.hostNetwork ? containerPort : 0, protocol }) => ({
+        containerPort,
+        hostPort,
+        protocol,
+      }))
+      .filter(({ hostPort }) => hostPort),
+  });
+  const held = (statuses: NonNullable<Pod["status"]>["containerStatuses"]) =>
+    statuses?.map(({ name, resources, allocatedResources }) => ({ name, resources, allocatedResources }));
+  const whole = spec.resources && {
+    cpu: `${podRequest({ ...spec, overhead: {} }, "cpu")}m`,
+    memory: `${podRequest({ ...spec, overhead: {} }, "memory")}`,
+  };
+  const claims = claimsOf(pod).filter((claim) => snapshot.find("PersistentVolumeClaim", claim, metadata.namespace));
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: {
+      name: metadata.name,
+      namespace: metadata.namespace,
+      labels: metadata.labels,
+      ownerReferences: metadata.ownerReferences,
+    },
+    spec: {
+      ...placementOf(spec),
+      priority: spec.priority ?? 0,
+      preemptionPolicy: spec.preemptionPolicy,
+      overhead: spec.overhead,
+      resources: whole && { requests: whole },
+      containers: spec.containers.map(container),
+      initContainers: spec.initContainers?.map(container),
+      volumes: claims.map((claimName, index) => ({ name: `claim-${index}`, persistentVolumeClaim: { claimName } })),
+    },
+    // A pod that is being resized holds the larger of its two sizes.
+    status: {
+      containerStatuses: held(status?.containerStatuses),
+      initContainerStatuses: held(status?.initContainerStatuses),
+    } as Pod["status"],
+  };
+}
+
+export function boundStorage(
+  claim: KubeObject["metadata"],
+  volumeName: string,
+  driver: string,
+  like?: Volume,
+): Manifest[] {
+  const accessModes = ["ReadWriteOnce"];
+  return [
+    {
+      apiVersion: "v1",
+      kind: "PersistentVolume",
+      metadata: { name: volumeName, labels: like?.metadata.labels },
+      spec: { accessModes, csi: { driver, volumeHandle: volumeName }, nodeAffinity: like?.spec?.nodeAffinity },
+    },
+    {
+      apiVersion: "v1",
+      kind: "PersistentVolumeClaim",
+      metadata: {
+        name: claim.name,
+        namespace: claim.namespace,
+        annotations: { "pv.kubernetes.io/bind-completed": "yes" },
+      },
+      spec: { accessModes, volumeName },
+    },
+  ];
+}
+
+/** An unbound claim stands for a disk still to be made, in whatever zone its pod lands. */
+function storageOf({ metadata, spec }: Claim, snapshot: Snapshot, index: number): Manifest[] {
+  const volume = snapshot.find("PersistentVolume", spec?.volumeName);
+  const provisioner = snapshot.find("StorageClass", spec?.storageClassName)?.provisioner;
+  const isFileShare = /file|blob|nfs/.test(spec?.storageClassName ?? "");
+  const assumed = provisioner?.includes("/") === false ? provisioner : isFileShare ? "other" : AZURE_DISK_DRIVER;
+  const known = volume && (volume.spec?.csi?.driver ?? (volume.spec?.azureDisk ? AZURE_DISK_DRIVER : "other"));
+  return boundStorage(metadata, `volume-${index}`, known ?? assumed, volume);
+}
+
+/** What no change alters. By a controller's selector the scheduler spreads the pods that have no rule of their own. */
+export function fixedObjects(snapshot: Snapshot): KubeObject[] {
+  const controllers = [...snapshot.all("ReplicaSet"), ...snapshot.all("StatefulSet")].map(
+    ({ kind, metadata, spec }) => ({
+      apiVersion: "apps/v1",
+      kind,
+      metadata: { name: metadata.name, namespace: metadata.namespace },
+      spec: { selector: spec?.selector },
+    }),
+  );
+  const namespaces = snapshot.namespaceNames().map((name) => ({
+    apiVersion: "v1",
+    kind: "Namespace",
+    metadata: { name, labels: { ...snapshot.namespaceLabels(name), [LABEL.namespaceName]: name } },
+  }));
+  const storage = snapshot.all("PersistentVolumeClaim").flatMap((claim, index) => storageOf(claim, snapshot, index));
+  return [...controllers, ...namespaces, ...storage];
+}

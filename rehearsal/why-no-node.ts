@@ -1,0 +1,79 @@
+// Turns the scheduler's sentence into a reason. This is the only place that reads it.
+import { poolLabelOf } from "../model/azure/node-pool.ts";
+import { groupBy, sum, unique } from "../model/collections.ts";
+import { accepts, type Host, hostName, isPassing, isUsable } from "../model/kubernetes/hosts.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
+import { podRequests } from "../model/kubernetes/pods.ts";
+import type { Reason } from "../model/kubernetes/reasons.ts";
+import { asksFor } from "../model/kubernetes/selectors.ts";
+import { formatTaint, isHard, tolerates } from "../model/kubernetes/taints.ts";
+import { allocatableOf, type Resource } from "../model/kubernetes/usage.ts";
+import { seatedIn, type World } from "./world.ts";
+
+/** What stops a pod on a node that its selector and tolerations allow, the most telling first. */
+const OBSTACLES = [
+  [/Insufficient (?!cpu|memory)([\w./-]*\w)/, "resource"],
+  [/Insufficient cpu/, "cpu"],
+  [/Insufficient memory/, "memory"],
+  [/Too many pods/, "pod-slots"],
+  [/max volume count/, "disk-slots"],
+  [/anti-affinity/, "anti-affinity"],
+  [/pod affinity/, "affinity"],
+  [/topology spread/, "spread"],
+  [/free ports/, "host-ports"],
+  [/PersistentVolume's node affinity|volume node affinity|volume zone/, "volume-zone"],
+] as const;
+
+/** The scheduler names neither the taint nor the label, so we find the nodes that came closest. */
+function whyNoneAllowed(pod: Pod, { hosts, poolLabel }: World): Reason {
+  const asked = hosts.filter(({ node }) => asksFor(pod.spec, node.metadata.labels));
+  const poolsOf = (some: readonly Host[]): string[] =>
+    unique(some.map(({ node }) => poolLabelOf(node, poolLabel))).sort();
+  const closed = asked.filter(({ node }) => accepts(node, pod));
+  const taintOf = ({ node }: Host): string | undefined =>
+    node.spec?.taints
+      ?.filter((taint) => isHard(taint) && !isPassing(taint) && !tolerates(pod.spec.tolerations, taint))
+      .map(formatTaint)[0];
+  const own = asked.find((host) => hostName(host) === pod.spec.nodeName);
+  const open = asked.filter(isUsable);
+  const taint = [own ?? [], open].flat().map(taintOf).find(Boolean);
+  if (closed.some(isUsable)) return { kind: "selector" };
+  if (taint) return { kind: "taint", taint, pools: poolsOf(asked.filter((host) => taintOf(host) === taint)) };
+  return asked.length > 0 ? { kind: "no-usable-node", pools: poolsOf(asked) } : { kind: "selector" };
+}
+
+/** Gives the function that explains a failure in this world. */
+export function explainerFor(world: World): (pod: Pod, failure: string) => Reason {
+  const seated = groupBy(seatedIn(world), ([, node]) => node);
+  const free = new Map<string, number>();
+  const freeOn = (host: Host, resource: Resource): number => {
+    const pods = () => [...host.daemons, ...(seated.get(hostName(host)) ?? []).map(([pod]) => pod)];
+    const key = `${resource} ${hostName(host)}`;
+    if (!free.has(key))
+      free.set(key, allocatableOf(host.node)[resource] - sum(pods().map((pod) => podRequests(pod)[resource])));
+    return free.get(key) ?? 0;
+  };
+  return (pod, failure) => {
+    // The counts are left out, since they take in nodes that only a rehearsal has.
+    const clauses = failure
+      .replace(/^0\/\d+ nodes are available: |\.? (no new claims|preemption:).*$/g, "")
+      .split(", ");
+    const telling = clauses.filter((clause) => OBSTACLES.some(([pattern]) => pattern.test(clause)));
+    const words = telling.map((clause) => clause.replace(/^\d+ |\.$/g, "")).join(", ");
+    const [pattern, kind] = OBSTACLES.find(([one]) => one.test(words)) ?? [];
+    if (!kind) return /^0\/\d+ nodes/.test(failure) ? whyNoneAllowed(pod, world) : { kind: "other", words: failure };
+    const allowed = world.hosts.filter((host) => isUsable(host) && accepts(host.node, pod));
+    const pools = unique(allowed.map(({ node }) => poolLabelOf(node, world.poolLabel))).sort();
+    if (kind === "resource") return { kind, resource: pattern?.exec(words)?.[1] ?? "", pools, words };
+    if (kind !== "cpu" && kind !== "memory") return { kind, pools, words };
+    const [needs, mostFree] = [podRequests(pod)[kind], Math.max(0, ...allowed.map((host) => freeOn(host, kind)))];
+    const whenEmpty = allowed.map(
+      ({ node, daemons }) => allocatableOf(node)[kind] - sum(daemons.map((daemon) => podRequests(daemon)[kind])),
+    );
+    // A node with room was ruled out by something else, and that is then the better answer.
+    const other = mostFree >= needs && OBSTACLES.slice(3).find(([one]) => one.test(words))?.[1];
+    return other && other !== "cpu" && other !== "memory" && other !== "resource"
+      ? { kind: other, pools, words }
+      : { kind, needs, mostFree, mostEver: Math.max(0, ...whenEmpty), pools, words };
+  };
+}

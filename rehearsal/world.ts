@@ -1,0 +1,94 @@
+// A cluster at one step of a rehearsal. It is never changed: each step makes a new one.
+import { poolNameOf } from "../model/azure/node-pool.ts";
+import { daemonSetPods, type Host, hostName, hostOf } from "../model/kubernetes/hosts.ts";
+import { type Pod, qualifiedName } from "../model/kubernetes/objects.ts";
+import { isMovable, isTerminating, type Workload } from "../model/kubernetes/pods.ts";
+import type { Snapshot } from "../model/kubernetes/snapshot.ts";
+import type { PoolLayout } from "../model/stack/pool.ts";
+import type { Stack } from "../model/stack/stack.ts";
+import { DEFAULT_POOL_LABEL } from "../model/well-known.ts";
+import { ownerOf } from "./workloads.ts";
+
+/** "namespace/name" of the pod that was there first. Its replacements keep the id. */
+export type PodId = string;
+
+/** One replica of a workload, through all the pods that stand for it in turn. */
+export interface Replica {
+  id: PodId;
+  workload: Workload;
+  /** The pod in the snapshot, or the one that a template gives. Replacements are made from it. */
+  origin: Pod;
+  pod: Pod;
+  node?: string;
+}
+
+export interface World {
+  /** What no change alters: namespaces, templates, budgets, quotas and volumes. */
+  snapshot: Snapshot;
+  /** Whose policies are in force. */
+  stack?: Stack;
+  location: string;
+  poolLabel: string;
+  /** An autoscaler may grow each to its `max`. */
+  pools: readonly PoolLayout[];
+  hosts: readonly Host[];
+  /** A pod of each DaemonSet. */
+  daemonSets: readonly Pod[];
+  replicas: ReadonlyMap<PodId, Replica>;
+  /** Room that a pod gives up only when it restarts, with the node's name. No other pod may count on it. */
+  held: ReadonlyMap<Pod, string>;
+}
+
+/** A draining pool keeps the nodes that it has, which may be none. */
+export function layoutsOf({ pools }: Stack, snapshot: Snapshot): PoolLayout[] {
+  return pools.map((pool) => {
+    const live = snapshot.nodesOfPool(pool.name).length;
+    return pool.state === "draining" ? { ...pool, min: live, max: live } : pool;
+  });
+}
+
+export function replicaOf(pod: Pod, workload: Workload): Replica {
+  return { id: qualifiedName(pod), workload, origin: pod, pod, node: pod.spec.nodeName || undefined };
+}
+
+export function worldOf(snapshot: Snapshot, stack?: Stack): World {
+  const pods = snapshot.all("Pod").filter((pod) => isMovable(pod) && !isTerminating(pod));
+  const replicas = pods.map((pod) => replicaOf(pod, ownerOf(pod, snapshot)));
+  return {
+    snapshot,
+    stack,
+    location: stack?.location ?? "",
+    poolLabel: stack?.poolLabel ?? DEFAULT_POOL_LABEL,
+    pools: stack ? layoutsOf(stack, snapshot) : [],
+    hosts: snapshot.all("Node").map((node) => hostOf(snapshot, node)),
+    daemonSets: daemonSetPods(snapshot),
+    replicas: new Map(replicas.map((replica) => [replica.id, replica])),
+    held: new Map(),
+  };
+}
+
+export const hostsOfPool = ({ hosts }: World, name: string): Host[] =>
+  hosts.filter(({ node }) => poolNameOf(node) === name);
+
+export function replicasOn({ replicas }: World, hosts: readonly Host[]): Replica[] {
+  const names = new Set(hosts.map(hostName));
+  return [...replicas.values()].filter(({ node }) => node !== undefined && names.has(node));
+}
+
+/** Replicas that have no node, and that nothing holds back from the scheduler. */
+export function waitingIn({ replicas }: World): Replica[] {
+  return [...replicas.values()].filter(({ node, pod }) => !node && !pod.spec.schedulingGates?.length);
+}
+
+/** `edit` gives the host that takes each one's place, or nothing if it goes. */
+export function withHosts(world: World, edit: (host: Host) => Host | undefined): World {
+  return { ...world, hosts: world.hosts.flatMap((host) => edit(host) ?? []) };
+}
+
+/** Every pod that takes room, DaemonSets' aside, with its node's name. */
+export function seatedIn({ hosts, replicas, held }: World): Map<Pod, string> {
+  const names = new Set(hosts.map(hostName));
+  const seated = new Map([...held].filter(([, node]) => names.has(node)));
+  for (const { pod, node } of replicas.values()) if (node && names.has(node)) seated.set(pod, node);
+  return seated;
+}

@@ -1,0 +1,93 @@
+// What AKS does to a live cluster's nodes.
+import { KIND } from "../../kube/paths.ts";
+import { aksNode } from "../../model/azure/aks-node.ts";
+import { groupBy } from "../../model/collections.ts";
+import { ZONE } from "../support/objects.ts";
+import { isDaemon } from "./cluster.ts";
+
+/** The node controller's part, which does not run here. */
+const CORDONED = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
+
+export const nodesIn = async (cluster, name) =>
+  (await cluster.nodes()).filter(({ metadata }) => metadata.labels["kubernetes.azure.com/agentpool"] === name);
+
+/** Nodes are numbered in turn over the zones, so the next number is in an emptiest zone. */
+export async function addNodes(cluster, stack, pool, count) {
+  for (let index = (await nodesIn(cluster, pool.name)).length; index < count; index++)
+    await cluster.client.create(aksNode(pool, index, stack.location));
+}
+
+/** One more node in each pool that may grow, as long as a pod waits. */
+export const autoscalerOf = (cluster, stack) => async (waiting) => {
+  let grew = false;
+  for (const pool of stack.pools.filter(({ min, max }) => min < max && !waiting.every(isDaemon))) {
+    const { length } = await nodesIn(cluster, pool.name);
+    if (length < pool.max) await addNodes(cluster, stack, pool, length + 1);
+    grew ||= length < pool.max;
+  }
+  return grew;
+};
+
+/** Gives the pods that a budget held for good. */
+async function empty(cluster, names, together) {
+  for (let held = []; ; ) {
+    const left = (await cluster.pods()).filter((pod) => names.includes(pod.spec.nodeName) && !isDaemon(pod));
+    if (held.length === left.length || left.length === 0) return left;
+    held = [];
+    for (const pod of left) {
+      if (!(await cluster.evict(pod))) held.push(pod);
+      if (!together) await cluster.settle();
+    }
+    await cluster.settle();
+  }
+}
+
+/** Cordons the nodes, empties them and deletes them, unless a budget holds pods: those it gives. */
+export async function drainAndDelete(cluster, nodes, { together }) {
+  const names = nodes.map(({ metadata }) => metadata.name);
+  for (const node of nodes) {
+    const { taints = [] } = (await cluster.client.get(node)).spec;
+    await cluster.client.patch(node, { spec: { unschedulable: true, taints: [...taints, CORDONED] } });
+  }
+  for (const some of together ? [names] : names.map((name) => [name])) {
+    const held = await empty(cluster, some, together);
+    if (held.length > 0) return held;
+  }
+  for (const node of nodes) await cluster.client.delete(node);
+  // A DaemonSet's pod may still be waiting for one of these nodes.
+  const isLeft = (pod) => names.some((name) => JSON.stringify(pod.spec).includes(name));
+  for (const pod of (await cluster.client.list(KIND.pod)).filter(isLeft))
+    await cluster.client.delete(pod, { gracePeriodSeconds: 0 });
+  await cluster.settle();
+  return [];
+}
+
+/** A scale set keeps its zones even, and within that takes the newest node. */
+function cutFrom(nodes, count) {
+  const left = [...nodes];
+  while (left.length > count) {
+    const zones = [...groupBy(left, ({ metadata }) => metadata.labels[ZONE]).values()];
+    const fullest = zones.filter(({ length }) => zones.every((other) => other.length <= length)).flat();
+    left.splice(
+      left.findLastIndex((node) => fullest.includes(node)),
+      1,
+    );
+  }
+  return nodes.filter((node) => !left.includes(node));
+}
+
+/** Carries out `pulumi up` from one stack to another. Gives the pods that a budget held for good. */
+export async function deployOver(cluster, base, head) {
+  await cluster.enforce(head);
+  const leaving = [];
+  for (const pool of head.pools) {
+    const old = base.pools.find(({ name }) => name === pool.name);
+    const labels = { ...Object.fromEntries(Object.keys(old.nodeLabels).map((key) => [key, null])), ...pool.nodeLabels };
+    const nodes = await nodesIn(cluster, pool.name);
+    for (const node of nodes) await cluster.client.patch(node, { metadata: { labels }, spec: { taints: pool.taints } });
+    await addNodes(cluster, head, pool, pool.min);
+    leaving.push(...cutFrom(nodes, pool.max));
+  }
+  cluster.autoscale = autoscalerOf(cluster, head);
+  return drainAndDelete(cluster, leaving, { together: true });
+}
