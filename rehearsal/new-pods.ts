@@ -80,7 +80,7 @@ function poolRefusal(
   return forbidden.length === open.length ? { kind: "forbidden-pool", pools: forbidden } : undefined;
 }
 
-export function reasonOfRefusal(pod: Pod, { policy, refusal = "" }: Admission<unknown>, world: World): Reason {
+function reasonOfRefusal(pod: Pod, { policy, refusal = "" }: Admission<unknown>, world: World): Reason {
   const words = refusal.replace(/^pods ".*?" is forbidden: /, "");
   const quota = /(?:failed|exceeded) quota: ([\w.-]+)/.exec(words)?.[1];
   if (policy)

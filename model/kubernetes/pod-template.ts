@@ -7,7 +7,7 @@ export interface PodTemplate {
 }
 
 /** Where workloads keep their template: most kinds, a CronJob, and KEDA's ScaledJob. */
-export const TEMPLATE_PATHS = [
+const TEMPLATE_PATHS = [
   ["spec", "template"],
   ["spec", "jobTemplate", "spec", "template"],
   ["spec", "jobTargetRef", "template"],
