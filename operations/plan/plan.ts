@@ -16,7 +16,7 @@ import { changedSettings, type Setting, settingsTable } from "./changed-settings
 import { diffFindings } from "./diff-findings.ts";
 import { diffTable } from "./diff-table.ts";
 import { headroomOf, headroomTable } from "./headroom.ts";
-import { rehearse, stillOccupied, uncoveredNodes } from "./rehearse.ts";
+import { rehearse, shortPools, stillOccupied, uncoveredNodes } from "./rehearse.ts";
 import { harmOf, leadOf, notesOf } from "./story.ts";
 
 export interface PlanInputs {
@@ -66,6 +66,7 @@ function told(
       ...troubleFindings(troubles, voice),
       ...blockedFindings(after),
       ...uncoveredNodes(comparison),
+      ...shortPools(comparison, head.stack),
       ...growthFindings(comparison),
     ],
     causes: causesOf(troubles, voice),

@@ -4,11 +4,14 @@ import type { Finding } from "../../model/findings.ts";
 import { accepts, hostName } from "../../model/kubernetes/hosts.ts";
 import { controllerOf, isMovable, workloadOf } from "../../model/kubernetes/pods.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import type { PoolLayout } from "../../model/stack/pool.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { stillRuns, undrainedDeletion } from "../../model/stack/unsafe-changes.ts";
+import { growToMinimum } from "../../rehearsal/changes/resize-pool.ts";
 import { restack, touchedPools } from "../../rehearsal/changes/restack.ts";
 import { type Comparison, compare } from "../../rehearsal/compare.ts";
 import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { simulate } from "../../rehearsal/simulate.ts";
 import { type World, worldOf } from "../../rehearsal/world.ts";
 import type { Preview } from "../pulumi-preview.ts";
 import { finding } from "../result.ts";
@@ -37,12 +40,23 @@ function worldFromPreview(snapshot: Snapshot, head: Stack, { changes }: Preview)
   };
 }
 
+/** Pools that are cut from more nodes than the snapshot shows. Pods may be waiting for just those nodes. */
+function cutBeforeGrown(snapshot: Snapshot, base: readonly PoolLayout[], head: Stack): PoolLayout[] {
+  return base.filter(({ name, min }) => {
+    const after = head.pools.find((pool) => pool.name === name);
+    return after?.state === "active" && after.max < min && snapshot.nodesOfPool(name).length < min;
+  });
+}
+
 export function rehearse(snapshot: Snapshot, head: Stack, base: Stack | Preview): Promise<Comparison> {
   requireEssentials(snapshot);
   const world = "changes" in base ? worldFromPreview(snapshot, head, base) : worldOf(snapshot, base);
   requireWholeCluster(snapshot, [...world.pools, ...head.pools]);
   const ways = [[restack(head, "largest first")], [restack(head, "smallest first")]] as const;
-  return withPrograms(snapshot, (programs) => compare(programs, world, { ways, touched: touchedPools(world, head) }));
+  return withPrograms(snapshot, async (programs) => {
+    const declared = await simulate(programs, world, cutBeforeGrown(snapshot, world.pools, head).map(growToMinimum));
+    return compare(programs, declared.world, { ways, touched: touchedPools(world, head) });
+  });
 }
 
 /** NAP drains a pool that is deleted, and that is rehearsed. An agent pool must be empty first. */
@@ -71,4 +85,15 @@ export function uncoveredNodes({ before, after }: Comparison): Finding[] {
       leaving.map((one) => [`${one.namespace}/${one.name}`, finding("warning", "daemonset-leaves", one, message)]),
     ).values(),
   ];
+}
+
+export function shortPools({ before: { world } }: Comparison, head: Stack): Finding[] {
+  return cutBeforeGrown(world.snapshot, world.pools, head).map(({ name, min }) =>
+    finding(
+      "warning",
+      "snapshot-differs",
+      { name },
+      `The snapshot shows ${world.snapshot.nodesOfPool(name).length} of the ${min} nodes that it has before this change. The rest were added for the rehearsal, and waiting pods that fit there count as running.`,
+    ),
+  );
 }

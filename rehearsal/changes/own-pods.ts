@@ -5,10 +5,11 @@ import { accepts } from "../../model/kubernetes/hosts.ts";
 import type { Pod } from "../../model/kubernetes/objects.ts";
 import { workloadKey, workloadOf } from "../../model/kubernetes/pods.ts";
 import type { Stack } from "../../model/stack/stack.ts";
+import { KYVERNO_NAMESPACE } from "../../model/well-known.ts";
 import type { Change } from "../outcome.ts";
 import { ownTemplates } from "../own-workloads.ts";
 import type { Template } from "../workloads.ts";
-import { replicaOf } from "../world.ts";
+import { replicaOf, type World } from "../world.ts";
 import { daemonFor } from "./relabel-pool.ts";
 
 function demandOf(template?: Template): unknown {
@@ -41,9 +42,18 @@ function redeployDeployment(key: string, was?: Template, now?: Template): Change
   };
 }
 
+/** The end of an import gives our pods their selector. That says nothing new of pods that a snapshot lacks. */
+function comparable(base: Stack, head: Stack, world: World): Stack {
+  const isAbsent = ![...world.replicas.values()].some(({ workload }) => workload.namespace === KYVERNO_NAMESPACE);
+  return isAbsent && base.cluster.adopted?.importing
+    ? { ...base, cluster: { ...base.cluster, adopted: head.cluster.adopted } }
+    : base;
+}
+
 export function redeployOwnPods(base: Stack, head: Stack): Change {
-  return ({ snapshot }) => {
-    const [old, wanted] = [ownTemplates(base, snapshot), ownTemplates(head, snapshot)];
+  return (world) => {
+    const { snapshot } = world;
+    const [old, wanted] = [ownTemplates(comparable(base, head, world), snapshot), ownTemplates(head, snapshot)];
     return unique([...old.keys(), ...wanted.keys()]).flatMap((key) => {
       const [was, now] = [old.get(key), wanted.get(key)];
       if (was?.wanted === now?.wanted && isDeepStrictEqual(shapeOf(was), shapeOf(now))) return [];
