@@ -92,7 +92,7 @@ describe("retiring ameidesys from a cluster that was made by hand", () => {
   it("refuses to drain for a pinned workload and a blocking budget, and cordons nothing", async () => {
     const result = await retire("--drain", "--yes");
     assert.deepEqual([errorRules(result), result.exitCode], [["pdb-deadlock", "pinned"], 1]);
-    assert.match(withRule(result, "pinned")[0].message, /Deployment argocd-repo-server is pinned to system/);
+    assert.equal(withRule(result, "pinned")[0].workload, "Deployment/argocd-repo-server");
     assert.deepEqual(await cordoned(), [false, false]);
   });
 
@@ -134,11 +134,14 @@ describe("retiring ameidesys from a cluster that was made by hand", () => {
       nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] },
     };
     const fragile = { namespace: "argocd", labelSelector: "app=fragile" };
-    await client.create(deployment("fragile", { namespace: "argocd", replicas: 4, affinity }));
+    await client.create(ref(KIND.serviceAccount, "fragile", "argocd"));
+    await client.create(
+      deployment("fragile", { namespace: "argocd", replicas: 4, affinity, serviceAccountName: "fragile" }),
+    );
     await readyPods(client, "argocd", 4, "app=fragile");
-    // No replacement gets past this quota, which holds the drain where it can be killed.
-    const quota = { apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "full", namespace: "argocd" } };
-    await client.create({ ...quota, spec: { hard: { pods: "1" } } });
+    // No replacement is made without its service account, which no check sees. That holds the drain for the kill.
+    const account = ref(KIND.serviceAccount, "fragile", "argocd");
+    await client.delete(account);
     const drain = startCli(["retire", "ameidesys", "--drain", "--yes", ...flags]);
     await waitFor("an eviction", async () => (await client.list(KIND.pod, fragile)).length === 3);
     drain.kill("SIGKILL");
@@ -146,7 +149,7 @@ describe("retiring ameidesys from a cluster that was made by hand", () => {
     assert.deepEqual(errorRules(await retire("--drain", "--yes", "--timeout", "1")), ["regression"]);
     assert.equal((await client.list(KIND.pod, fragile)).length, 3);
 
-    await client.delete(quota);
+    await client.create(account);
     // Spares the wait for the controller's back-off.
     for (const one of await client.list(REPLICA_SET, { namespace: "argocd" }))
       await client.patch(one, { metadata: { annotations: { poked: "true" } } });
