@@ -31,14 +31,17 @@ async function runAdopt(
   files: string[],
   options: CommonOptions & { output?: string; poolLabel?: string },
 ): Promise<void> {
-  const [{ adopt }, { writeWhole }] = await Promise.all([
+  const [{ adopt }, { writeWhole }, { readSnapshot }] = await Promise.all([
     import("../../operations/adopt/adopt.ts"),
     import("../../operations/files.ts"),
+    import("../../kube/dump.ts"),
   ]);
   const { output } = options;
   if (output && existsSync(output))
     throw new UserError(`${output} exists, and is left as it is. Choose another path with -o, or delete it.`);
-  const { text, outcome } = await adopt(files, options.poolLabel);
+  const snapshot = options.from && (await readSnapshot(options.from));
+  if (snapshot) progress("Rehearsing the switch to enforce");
+  const { text, outcome } = await adopt(files, options.poolLabel, snapshot);
   if (output) writeWhole(output, text);
   else if (options.format !== "json") await printFile(text);
   const isOnStdout = output !== undefined || options.format === "json";
@@ -79,7 +82,13 @@ export function addStackCommands(program: Command): void {
     .option("--label <key=value>", "a label of the namespace; repeatable", pairs)
     .action(runExplain);
 
-  command(program, "adopt <file...>", "write a stack file from `az aks show` and `az aks nodepool list`", "output")
+  command(
+    program,
+    "adopt <file...>",
+    "write a stack file from `az aks show` and `az aks nodepool list`",
+    "output",
+    "from",
+  )
     .option("-o, --output <file>", "where to write it; stdout if omitted")
     .option("--pool-label <key>", "the node label that holds a pool's label")
     .action(runAdopt);

@@ -11,13 +11,17 @@ import {
 } from "../../model/azure/azure-description.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Finding } from "../../model/findings.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import { plural } from "../../model/text.ts";
 import { DEFAULT_POOL_LABEL } from "../../model/well-known.ts";
+import { comparisonGaps } from "../comparison-report.ts";
 import { finding, type Result, result } from "../result.ts";
 import { problemFindings } from "../validate/validate.ts";
 import { changesAfterImport } from "./changes.ts";
 import { malformedIn } from "./description-shape.ts";
 import { configOf, draftOf, notesOn } from "./draft.ts";
+import { keepInPlace, withRules } from "./keep-in-place.ts";
+import { notesOnKept } from "./rule-notes.ts";
 import { settle } from "./settle.ts";
 import { stackText } from "./stack-text.ts";
 
@@ -119,6 +123,7 @@ function refuseUnadoptable(cluster: Description): void {
 export async function adopt(
   paths: readonly string[],
   poolLabel = DEFAULT_POOL_LABEL,
+  snapshot?: Snapshot,
 ): Promise<{ text: string; outcome: Result }> {
   const { cluster, listed } = await readDescriptions(paths);
   refuseUnadoptable(cluster);
@@ -126,18 +131,29 @@ export async function adopt(
   const described = [...new Map([...profiles, ...listed].map((pool) => [pool.name, pool])).values()];
   const draft = draftOf(cluster, described, poolLabel);
   const { stack, problems } = settle(draft);
+  const kept = stack && snapshot && (await keepInPlace(configOf(draft), stack, snapshot));
   const notes = [
     ...clusterNotes(cluster, listed),
     ...notesOn(draft),
     ...(stack ? changesAfterImport(stack, cluster, described.map(poolIn)) : []),
+    ...(kept ? notesOnKept(kept, stack) : []),
   ];
   const summary = `The stack file imports cluster ${cluster.name} and ${draft.pools.size} of its ${plural(described.length, "pool")}, with policies in audit.`;
+  const ruled = kept
+    ? ` It has ${plural(kept.rules.namespaces.size, "namespace rule")} for the workloads that run.`
+    : "";
   return {
-    text: stackText(configOf(draft), notes),
+    text: stackText(kept ? withRules(configOf(draft), kept.rules) : configOf(draft), notes),
     outcome: result({
-      summary,
+      summary: summary + ruled,
       findings: [...notes, ...problemFindings(problems)],
-      notChecked: ["Preview settings that the provider's API version lacks: an update does not send them."],
+      notChecked: [
+        "Preview settings that the provider's API version lacks: an update does not send them.",
+        ...(kept ? comparisonGaps(kept.comparison) : []),
+        ...(snapshot && !kept
+          ? ["The snapshot: namespace rules need a valid file. Correct the errors in Azure, and run this again."]
+          : []),
+      ],
     }),
   };
 }

@@ -17,8 +17,9 @@ function spelling(value: unknown): string {
   return typeof value === "string" && !needsQuotes(value) ? value : JSON.stringify(value ?? null);
 }
 
-/** Lists and text each stay on one line. */
+/** Text, and lists of it, stay on one line. */
 function spelled(value: unknown): unknown {
+  if (Array.isArray(value) && value.some(isRecord)) return value.map(spelled);
   if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, spelled(child)]));
   return value === undefined ? undefined : new Verbatim(spelling(value));
 }
