@@ -1,7 +1,11 @@
 // The arguments of the ManagedCluster, for a cluster that the stack creates and for one that it adopts.
 import type { ManagedClusterArgs } from "@pulumi/azure-native/containerservice/index.js";
+import { addOnSettings } from "../model/azure/add-ons.ts";
 import { retryTag, TAG, withoutOwnTags } from "../model/azure/agent-pool.ts";
+import { autoscalerProfile } from "../model/azure/autoscaler-profile.ts";
 import { nthAddress } from "../model/azure/cidr.ts";
+import { loadBalancerProfile, outboundType } from "../model/azure/cluster-network.ts";
+import { sameId } from "../model/azure/resource-id.ts";
 import { napPools, type Stack } from "../model/stack/stack.ts";
 import { versionToSend } from "../model/version.ts";
 import type { LiveCluster } from "./live-cluster.ts";
@@ -28,20 +32,8 @@ function withNodeLabel(allowlist: string | undefined, label: string): string {
     : allowlist.replace(forNodes, [...listed, label].join(","));
 }
 
-/** An update is a whole PUT, so what a subscription's policy has switched on must be sent again. */
-function switchedOnElsewhere(live: LiveCluster["cluster"]): Settings {
-  const addons = Object.entries(live?.addonProfiles ?? {}).map(([name, { enabled, config }]) => [
-    name,
-    { enabled, ...(config && { config }) },
-  ]);
-  return {
-    ...(addons.length > 0 && { addonProfiles: Object.fromEntries(addons) }),
-    ...(live?.securityProfile && { securityProfile: live.securityProfile }),
-  };
-}
-
 /** What the stack manages on every cluster. A feature that it does not use is left as it is on an adopted one. */
-export function managedSettings(stack: Stack, { cluster: live }: LiveCluster): Settings {
+export function managedSettings(stack: Stack, { cluster: live, subscriptionId }: LiveCluster): Settings {
   const { cluster, vpa, monitoring } = stack;
   const ours = !cluster.adopted;
   // Going from Auto to None drains the default pools, which a cluster that came with NAP may rely on.
@@ -59,7 +51,8 @@ export function managedSettings(stack: Stack, { cluster: live }: LiveCluster): S
     kubernetesVersion: versionToSend(live?.kubernetesVersion, cluster.kubernetesVersion),
     sku: { name: "Base", tier: cluster.tier },
     tags: { ...withoutOwnTags(cluster.tags), ...retryTag(live), ...(!live && { [TAG.inline]: "true" }) },
-    ...switchedOnElsewhere(live),
+    ...addOnSettings(cluster, subscriptionId, live),
+    ...(cluster.autoscaler && { autoScalerProfile: autoscalerProfile(cluster.autoscaler, live?.autoScalerProfile) }),
     ...((vpa || ours) && {
       workloadAutoScalerProfile: { verticalPodAutoscaler: { enabled: Boolean(vpa) }, ...(!ours && keda && { keda }) },
     }),
@@ -75,17 +68,22 @@ export function managedSettings(stack: Stack, { cluster: live }: LiveCluster): S
   };
 }
 
-export function newClusterSettings({ cluster }: Stack, { cluster: live }: LiveCluster): Settings {
+export function newClusterSettings({ cluster }: Stack, { cluster: live, subscriptionId }: LiveCluster): Settings {
   const { network, apiServer } = cluster;
+  const { securityProfile } = addOnSettings(cluster, subscriptionId, live);
   return {
     enableRBAC: true,
     disableLocalAccounts: true,
     aadProfile: { managed: true, enableAzureRBAC: true },
     oidcIssuerProfile: { enabled: true },
-    securityProfile: { ...live?.securityProfile, workloadIdentity: { enabled: true } },
+    securityProfile: { ...securityProfile, workloadIdentity: { enabled: true } },
     autoUpgradeProfile: { upgradeChannel: cluster.upgradeChannel, nodeOSUpgradeChannel: "NodeImage" },
+    ...(cluster.diskEncryptionSetId && { diskEncryptionSetID: cluster.diskEncryptionSetId }),
     apiServerAccessProfile: {
       ...(apiServer.private ? { enablePrivateCluster: true } : { authorizedIPRanges: apiServer.authorizedIpRanges }),
+      ...(apiServer.privateDnsZone && { privateDNSZone: apiServer.privateDnsZone }),
+      // With no zone, the nodes find the private address by a public name.
+      ...(apiServer.privateDnsZone === "none" && { enablePrivateClusterPublicFQDN: true }),
       ...(live?.apiServerAccessProfile?.disableRunCommand && { disableRunCommand: true }),
     },
     networkProfile: {
@@ -94,7 +92,10 @@ export function newClusterSettings({ cluster }: Stack, { cluster: live }: LiveCl
       networkDataplane: "cilium",
       networkPolicy: "cilium",
       loadBalancerSku: "standard",
-      outboundType: "loadBalancer",
+      outboundType: outboundType(cluster),
+      ...(network.outboundIps && {
+        loadBalancerProfile: loadBalancerProfile(network.outboundIps, live?.networkProfile?.loadBalancerProfile),
+      }),
       podCidr: network.podCidr,
       serviceCidr: network.serviceCidr,
       dnsServiceIP: nthAddress(network.serviceCidr, 10),
@@ -161,12 +162,23 @@ const REPLACING: Setting[] = [
 /** Set at creation from other resources' outputs, and never changed. */
 const FIXED = ["resourceGroupName", "resourceName", "dnsPrefix", "identity"];
 
+/** The gate compares these with Azure. The state may differ from both, in case or by being stale, and Pulumi would replace. */
+function alreadyInAzure({ cluster }: Stack, { cluster: live }: LiveCluster): string[] {
+  if (!live || cluster.adopted) return [];
+  const { diskEncryptionSetId } = cluster;
+  return [
+    ...(diskEncryptionSetId && sameId(diskEncryptionSetId, live.diskEncryptionSetID) ? ["diskEncryptionSetID"] : []),
+    ...(sameId(outboundType(cluster), live.networkProfile?.outboundType) ? ["networkProfile.outboundType"] : []),
+  ];
+}
+
 /**
  * On an adopted cluster, every setting that we do not state keeps its imported value: an update is a whole PUT,
  * and a missing input can read as a replacement. The pool list is ignored during the import alone, since
  * resending a stale one fails every later update.
  */
-export function settingsToIgnore({ cluster }: Stack, live: LiveCluster, args: ManagedClusterArgs): string[] {
+export function settingsToIgnore(stack: Stack, live: LiveCluster, args: ManagedClusterArgs): string[] {
+  const { cluster } = stack;
   const every = Object.keys(EVERY_SETTING) as Setting[];
   if (cluster.adopted?.importing) return [...every, "agentPoolProfiles"];
   // Ignoring the version resends the one in state, so an automatic patch is ignored only while no update is due.
@@ -174,6 +186,7 @@ export function settingsToIgnore({ cluster }: Stack, live: LiveCluster, args: Ma
     live.cluster?.kubernetesVersion !== cluster.kubernetesVersion && isShownBy(without(args, FIXED), live.cluster);
   return [
     ...(cluster.adopted ? every : REPLACING).filter((setting) => args[setting] === undefined),
+    ...alreadyInAzure(stack, live),
     ...(isOnlyPatched ? ["kubernetesVersion"] : []),
   ];
 }

@@ -1,31 +1,38 @@
 import type { RoleAssignment, RoleAssignmentArgs } from "@pulumi/azure-native/authorization/index.js";
 import * as aks from "@pulumi/azure-native/containerservice/index.js";
 import { UserAssignedIdentity, type UserAssignedIdentityArgs } from "@pulumi/azure-native/managedidentity/index.js";
+import type { Workspace } from "@pulumi/azure-native/operationalinsights/index.js";
 import { ResourceGroup, type ResourceGroupArgs } from "@pulumi/azure-native/resources/index.js";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import type { RandomString, RandomStringArgs } from "@pulumi/random";
 import { waitForClusterAdmin } from "../kube/access.ts";
 import { connectWithKubeconfig } from "../kube/kubeconfig.ts";
+import { ADD_ON } from "../model/azure/add-ons.ts";
 import { TAG } from "../model/azure/agent-pool.ts";
+import { fieldOf } from "../model/azure/azure-description.ts";
 import { unique } from "../model/collections.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { inlinePool, type PoolTransform, planAgentPool } from "./agent-pool-plans.ts";
+import { controlPlaneGrants, type Grant, keyVaultDriverGrants, kubeletGrants } from "./cluster-grants.ts";
 import { rememberCluster } from "./cluster-identity.ts";
+import { createLogWorkspace, type LogRoutes, type LogTransforms, routeLogs } from "./cluster-logs.ts";
 import { managedSettings, newClusterSettings, settingsToIgnore } from "./cluster-settings.ts";
 import { type LiveCluster, readKubeconfig } from "./live-cluster.ts";
 import { assignRole, ROLE, roleId } from "./role-assignments.ts";
 import { type Transform, transformed } from "./transform.ts";
-import { asRunError } from "./user-errors.ts";
+import { asRunError, ProgramError } from "./user-errors.ts";
 
 export interface ClusterArgs {
   readonly stack: Stack;
   readonly live: LiveCluster;
-  readonly transform?: {
+  readonly transform?: LogTransforms & {
     readonly suffix?: Transform<RandomStringArgs>;
     readonly resourceGroup?: Transform<ResourceGroupArgs>;
     readonly identity?: Transform<UserAssignedIdentityArgs>;
     readonly subnetRole?: Transform<RoleAssignmentArgs>;
+    /** Each role on a registry, vault, DNS zone, public address or disk encryption set. */
+    readonly resourceRole?: Transform<RoleAssignmentArgs>;
     readonly managedCluster?: Transform<aks.ManagedClusterArgs>;
     /** Give it the same callback as `NodePools`, so that the first pool is the same inline and imported. */
     readonly agentPool?: PoolTransform;
@@ -41,7 +48,14 @@ export class Cluster extends pulumi.ComponentResource {
   readonly resourceGroup?: ResourceGroup;
   readonly identity?: UserAssignedIdentity;
   readonly subnetRoles: RoleAssignment[] = [];
+  /** The cluster identity's roles on its DNS zone, public addresses and disk encryption set. */
+  readonly controlPlaneRoles: RoleAssignment[] = [];
+  /** Absent unless `cluster.logs` is set and names no workspace. */
+  readonly logWorkspace?: Workspace;
   readonly managedCluster: aks.ManagedCluster;
+  readonly registryRoles: RoleAssignment[];
+  readonly vaultRoles: RoleAssignment[];
+  readonly logRoutes: LogRoutes;
   readonly adminRole?: RoleAssignment;
   readonly maintenanceWindows: aks.MaintenanceConfiguration[] = [];
   /** A secret. */
@@ -70,8 +84,16 @@ export class Cluster extends pulumi.ComponentResource {
       const identityArgs = { ...place, resourceGroupName, resourceName: `id-${stack.cluster.name}` };
       this.identity = new UserAssignedIdentity(...transformed(transform?.identity, name, identityArgs, { ...guarded }));
       this.subnetRoles = this.#grantSubnets(this.identity);
+      // As for the subnets, the principal is unknown while a change to the identity's tags is previewed.
+      const fixedPrincipal = { ignoreChanges: ["principalId"] };
+      this.controlPlaneRoles = this.#grant(controlPlaneGrants(stack), this.identity.principalId, fixedPrincipal);
     }
+    const logArgs = { stack, live, resourceGroupName, transform };
+    this.logWorkspace = createLogWorkspace(name, logArgs, this);
     this.managedCluster = this.#createCluster(resourceGroupName);
+    this.registryRoles = this.#grantMadeByAks(kubeletGrants(stack), "identityProfile", "kubeletidentity");
+    this.vaultRoles = this.#grantMadeByAks(keyVaultDriverGrants(stack), "addonProfiles", ADD_ON.keyVault, "identity");
+    this.logRoutes = routeLogs(name, logArgs, { parent: this, dependsOn: [this.managedCluster] });
     this.adminRole = this.#grantAdmin();
     if (!adopted) this.#createMaintenanceWindows();
     this.operations = [this.managedCluster, ...this.maintenanceWindows];
@@ -93,6 +115,43 @@ export class Cluster extends pulumi.ComponentResource {
       const name = `${this.#name}-subnet-${scope.split("/").at(-1)}`;
       return assignRole(...transformed(transform?.subnetRole, name, { ...grant, scope }, { ...options }));
     });
+  }
+
+  #grant(
+    grants: readonly Grant[],
+    principalId: pulumi.Input<string>,
+    options: pulumi.CustomResourceOptions,
+  ): RoleAssignment[] {
+    const { live, transform } = this.#args;
+    return grants.map(({ name, role, scope }) => {
+      // Azure answers with the role's id in the subscription of the scope.
+      const roleDefinitionId = roleId(scope.split("/")[2] ?? live.subscriptionId, role);
+      const args = { principalId, principalType: "ServicePrincipal", roleDefinitionId, scope };
+      return assignRole(
+        ...transformed(transform?.resourceRole, `${this.#name}-${name}`, args, { parent: this, ...options }),
+      );
+    });
+  }
+
+  /** Roles for an identity that AKS makes, and shows at this path. */
+  #grantMadeByAks(
+    grants: readonly Grant[],
+    profile: "identityProfile" | "addonProfiles",
+    ...path: string[]
+  ): RoleAssignment[] {
+    if (grants.length === 0) return [];
+    const principalIn = (profiles: unknown): string | undefined => fieldOf(profiles, ...path, "objectId");
+    const required = (profiles: unknown): string => {
+      const principal = principalIn(profiles);
+      if (principal) return principal;
+      throw new ProgramError(
+        `Azure shows no identity at ${[profile, ...path].join(".")} to assign a role to. Run \`pulumi up --refresh\`.`,
+      );
+    };
+    // The cluster's outputs are unknown while any update of it is previewed, which would read as a replacement.
+    const known = principalIn(this.#args.live.cluster?.[profile]);
+    const shown: pulumi.Output<unknown> = this.managedCluster[profile];
+    return this.#grant(grants, known ?? shown.apply(required), { dependsOn: [this.managedCluster] });
   }
 
   #ownSettings(identity: UserAssignedIdentity): Partial<aks.ManagedClusterArgs> {
@@ -132,7 +191,7 @@ export class Cluster extends pulumi.ComponentResource {
       },
       {
         parent: this,
-        dependsOn: this.subnetRoles,
+        dependsOn: [...this.subnetRoles, ...this.controlPlaneRoles, ...(this.logWorkspace ? [this.logWorkspace] : [])],
         protect,
         // A replacement by import passes over `protect`, but not over this.
         retainOnDelete: protect,
@@ -207,6 +266,8 @@ export class Cluster extends pulumi.ComponentResource {
       enableConfigMapMutable: true,
       enableSecretMutable: true,
     };
-    return new k8s.Provider(...transformed(this.#args.transform?.provider, this.#name, args, { parent: this }));
+    // Every Kubernetes object waits for its provider, and so no pod starts before it may pull its image.
+    const options = { parent: this, dependsOn: this.registryRoles };
+    return new k8s.Provider(...transformed(this.#args.transform?.provider, this.#name, args, options));
   }
 }

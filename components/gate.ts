@@ -2,7 +2,10 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { connectWithKubeconfig } from "../kube/kubeconfig.ts";
 import { nodesOfAgentPool, workloadPodsOn } from "../kube/pool-pods.ts";
+import { addOnSettings, addOnsIn, makesWorkspace, ownWorkspaceId, workspacesIn } from "../model/azure/add-ons.ts";
 import { TAG } from "../model/azure/agent-pool.ts";
+import { type FixedProperties, fixedProperties } from "../model/azure/cluster-network.ts";
+import { sameId } from "../model/azure/resource-id.ts";
 import { unique } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Finding } from "../model/findings.ts";
@@ -12,10 +15,13 @@ import {
   missingPool,
   refusalText,
   stillRuns,
+  unsafeClusterChanges,
   unsafePoolChanges,
+  workspaceInUse,
 } from "../model/stack/unsafe-changes.ts";
 import { minorOf } from "../model/version.ts";
 import { agentPoolPlans, type PoolTransform, plainProperties } from "./agent-pool-plans.ts";
+import { keyVaultDriverGrants, kubeletGrants } from "./cluster-grants.ts";
 import { usesNap } from "./cluster-settings.ts";
 import { type LiveCluster, readKubeconfig } from "./live-cluster.ts";
 import { missingFromFile, type OwnedPool, ownedPools } from "./owned-pools.ts";
@@ -52,6 +58,45 @@ function clusterFindings({ cluster: declared, location }: Stack, { cluster }: Li
     );
   }
   return findings;
+}
+
+/** Where the file is silent, a transform may be what set the live value. */
+function liveWhereSilent({ cluster }: Stack, live: FixedProperties): FixedProperties {
+  return {
+    ...fixedProperties(cluster),
+    ...(!cluster.diskEncryptionSetId && { diskEncryptionSetID: live.diskEncryptionSetID }),
+    ...(cluster.network.outbound === "loadBalancer" && { networkProfile: live.networkProfile }),
+    ...(!cluster.apiServer.privateDnsZone && { apiServerAccessProfile: live.apiServerAccessProfile }),
+  };
+}
+
+function fixedSettingFindings(stack: Stack, { cluster: live }: LiveCluster, isTransformed: boolean): Finding[] {
+  const { cluster } = stack;
+  if (!live || cluster.adopted) return [];
+  return unsafeClusterChanges(
+    cluster.name,
+    live,
+    isTransformed ? liveWhereSilent(stack, live) : fixedProperties(cluster),
+  );
+}
+
+/** On an adopted cluster a workspace with the stack's name for it may be a lost state's, which nothing deletes. */
+function workspaceFindings({ cluster }: Stack, { cluster: live, subscriptionId }: LiveCluster): Finding[] {
+  if (!live || cluster.adopted || makesWorkspace(cluster)) return [];
+  const sent = addOnSettings(cluster, subscriptionId, live);
+  return addOnsIn(sent)
+    .filter((addOn) => sameId(workspacesIn(sent)[addOn], ownWorkspaceId(cluster, subscriptionId)))
+    .map((addOn) => workspaceInUse(cluster.name, addOn));
+}
+
+/** A cluster with managed identities shows `msi` in place of a service principal's id. */
+function identityFindings(stack: Stack, { cluster: live }: LiveCluster): Finding[] {
+  const needsIdentity = [...kubeletGrants(stack), ...keyVaultDriverGrants(stack)].length > 0;
+  if (!needsIdentity || sameId(live?.servicePrincipalProfile?.clientId ?? "msi", "msi")) return [];
+  const message =
+    "It signs in as a service principal, so it has no identity to give a role on a registry or vault. " +
+    "Move it with `az aks update --enable-managed-identity`, or assign the role yourself and remove the key.";
+  return [refusal("no-managed-identity", stack.cluster.name, message)];
 }
 
 /** The cluster is updated before its pools, so their autoscalers must be off before the run that turns NAP on. */
@@ -106,13 +151,22 @@ export function refuse(findings: readonly Finding[]): void {
   if (findings.length > 0) throw new ProgramError(refusalText(findings));
 }
 
+interface GateOptions extends pulumi.InvokeOptions {
+  transform?: PoolTransform;
+  /** Says that a transform edits the ManagedCluster, so that a setting which the file omits is not judged. */
+  transformsCluster?: boolean;
+}
+
 export async function refuseUnsafeChanges(
   stack: Stack,
   live: LiveCluster,
-  { transform, ...options }: { transform?: PoolTransform } & pulumi.InvokeOptions = {},
+  { transform, transformsCluster = false, ...options }: GateOptions = {},
 ): Promise<void> {
   const findings = [
     ...clusterFindings(stack, live),
+    ...fixedSettingFindings(stack, live, transformsCluster),
+    ...workspaceFindings(stack, live),
+    ...identityFindings(stack, live),
     ...napFindings(stack, live),
     ...poolFindings(stack, live, transform),
     ...absentImports(stack, live),

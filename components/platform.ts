@@ -38,7 +38,10 @@ export interface Platform {
 export async function deployPlatform(stack: Stack, transforms: PlatformTransforms = {}): Promise<Platform> {
   const live = await readLiveCluster(stack);
   const agentPool = transforms.pools?.agentPool;
-  await refuseUnsafeChanges(stack, live, { transform: agentPool });
+  await refuseUnsafeChanges(stack, live, {
+    transform: agentPool,
+    transformsCluster: Boolean(transforms.cluster?.managedCluster),
+  });
 
   const cluster = new Cluster("cluster", { stack, live, transform: { ...transforms.cluster, agentPool } });
   const pools = new NodePools("pools", { stack, live, cluster, transform: transforms.pools });

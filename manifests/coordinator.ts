@@ -3,6 +3,7 @@ import { napPools, type Stack, type VpaSettings } from "../model/stack/stack.ts"
 import { COORDINATOR, COORDINATOR_STATE, type CoordinatorSettings, SWITCHES } from "../model/vpa/control.ts";
 import { LABEL, PROJECT, STACK_NAMESPACE } from "../model/well-known.ts";
 import { EVICTIONS_AND_RESIZES, isUpdater } from "../policies/vpa/breaker.ts";
+import { mirrored } from "./images.ts";
 import { appMetadata, appSelector, grant, onPlatformPool, RESTRICTED_CONTAINER } from "./workloads.ts";
 
 const PORT = { webhook: 8443, metrics: 8080 };
@@ -72,7 +73,8 @@ function container(stack: Stack, { limits, breaker, updater, image, nodeImage }:
   });
   return {
     name: COORDINATOR,
-    ...(image ? { image } : { image: nodeImage, command: ["node", `/app/${BUNDLE_FILE}`] }),
+    image: mirrored(stack, image ?? nodeImage),
+    ...(!image && { command: ["node", `/app/${BUNDLE_FILE}`] }),
     env: [
       { name: "SETTINGS", value: JSON.stringify(settings) },
       { name: "LISTEN_ADDRESS", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },

@@ -1,6 +1,7 @@
 import { unique } from "../model/collections.ts";
 import type { Manifest } from "../model/kubernetes/objects.ts";
 import { type Stack, withoutReplacedPools } from "../model/stack/stack.ts";
+import { mirrored } from "./images.ts";
 import { appMetadata, appSelector, tolerationsOf } from "./workloads.ts";
 
 const NAME = "nvidia-device-plugin";
@@ -17,7 +18,7 @@ export function devicePlugin(stack: Stack): Manifest[] {
   };
   const container = {
     name: NAME,
-    image: IMAGE,
+    image: mirrored(stack, IMAGE),
     env: [{ name: "FAIL_ON_INIT_ERROR", value: "false" }],
     resources: { requests: { cpu: "20m", memory: "64Mi" } },
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } },

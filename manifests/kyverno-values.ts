@@ -44,8 +44,11 @@ export function kyvernoValues(stack: Stack): Record<string, unknown> {
   });
   // These elect one leader, so a second replica is only a standby.
   const standby = Math.min(replicas, 2);
+  // The global registry loses to an image's own, and the chart gives its cleanup and test images one.
+  const mirror = stack.imageRegistry && { image: { registry: stack.imageRegistry } };
   return {
-    global: { ...placement, priorityClassName: "system-cluster-critical" },
+    ...(mirror && { test: mirror }),
+    global: { ...placement, ...mirror, priorityClassName: "system-cluster-critical" },
     admissionController: {
       ...controller("admission", replicas),
       ...access(false),
@@ -59,7 +62,7 @@ export function kyvernoValues(stack: Stack): Record<string, unknown> {
     reportsController: { ...controller("reports", standby), ...access(false), resources: memory("128Mi", "1Gi") },
     cleanupController: controller("cleanup", standby),
     crds: { migration: placement },
-    webhooksCleanup: placement,
+    webhooksCleanup: { ...placement, ...mirror },
     config: {
       // A string, not a boolean. Without it AKS and Kyverno rewrite the webhooks in turn, for ever.
       webhookAnnotations: { "admissions.enforcer/disabled": "true" },

@@ -35,6 +35,7 @@ export function napObjects(stack: Stack, pool: Pool): Manifest[] {
     maxPods: pool.maxPods,
     osDiskSizeGB: pool.osDiskSizeGB,
     vnetSubnetID: pool.subnetId,
+    ...(pool.encryptionAtHost && { security: { encryptionAtHost: true } }),
     tags: { ...stack.cluster.tags, ...pool.tags },
   };
   // The stack's own clusters run Cilium, whose agent lifts this taint once a node's network is up.

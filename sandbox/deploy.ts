@@ -63,8 +63,9 @@ function creatingConfig({ config }: StackSource): string {
 /** The config of an adopted cluster's first day: its agent pools, all active, and nothing that needs them changed. */
 function importingConfig({ config, stack }: StackSource): string {
   const section = (name: string): Record<string, object> => sectionOf(config, name);
+  const { logs, registries, keyVaultSecrets, defender, ...cluster } = section("cluster");
   const settings = {
-    cluster: { ...section("cluster"), adopted: { importing: true } },
+    cluster: { ...cluster, adopted: { importing: true } },
     pools: Object.fromEntries(
       agentPoolsOf(stack).map(({ name }) => [name, { ...section("pools")[name], state: "active" }]),
     ),

@@ -4,6 +4,7 @@ import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import * as pulumi from "@pulumi/pulumi";
 import { moduleFile } from "../local/package-files.ts";
+import { ADD_ON } from "../model/azure/add-ons.ts";
 import { agentPoolProperties } from "../model/azure/agent-pool.ts";
 import { messageOf } from "../model/errors.ts";
 import { parseStack } from "../model/stack/parse-stack.ts";
@@ -45,7 +46,11 @@ await pulumi.runtime.setMocks(
   {
     newResource({ type, name, inputs, custom }) {
       if (custom) resources.push({ type, name, inputs });
-      const computed = { result: "suffix", principalId: LATER, certPem: LATER, privateKeyPem: LATER };
+      const computed = {
+        ...{ result: "suffix", principalId: LATER, certPem: LATER, privateKeyPem: LATER },
+        identityProfile: { kubeletidentity: { objectId: LATER } },
+        addonProfiles: { [ADD_ON.keyVault]: { identity: { objectId: LATER } } },
+      };
       return {
         id: LATER,
         state: { ...inputs, ...computed, ...(type.endsWith(":ResourceGroup") && { name: inputs.resourceGroupName }) },

@@ -37,7 +37,7 @@ function valuesOf(schema: Described): string {
 /** The schema that holds the keys below this one, and how the path goes on to them. */
 function below(schema: Described): [suffix: string, Described] {
   if (typeof schema.additionalProperties === "object") return [".*", schema.additionalProperties];
-  return schema.items ? ["[]", schema.items] : ["", schema.anyOf?.at(-1) ?? schema];
+  return schema.items ? ["[]", schema.items.anyOf?.at(-1) ?? schema.items] : ["", schema.anyOf?.at(-1) ?? schema];
 }
 
 function rowsOf(parent: Described, prefix: string): string[][] {
@@ -56,10 +56,8 @@ function stackFileReference(): string {
   const root = z.toJSONSchema(stackFileSchema, { unrepresentable: "any" }) as Described;
   const sections = Object.entries(root.properties ?? {}).map(([key, schema]) => {
     const rows = rowsOf(below(schema)[1], "");
-    const body =
-      rows.length > 0
-        ? table([["Key", "Values", "Default", "Meaning"], ...rows])
-        : `Default: ${code(String(schema.default))}.`;
+    const fallback = "default" in schema ? code(String(schema.default)) : "none";
+    const body = rows.length > 0 ? table([["Key", "Values", "Default", "Meaning"], ...rows]) : `Default: ${fallback}.`;
     return `### aks-platform:${key}\n\n${schema.description}\n\n${body}`;
   });
   return sections.join("\n\n");

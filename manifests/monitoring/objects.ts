@@ -3,6 +3,7 @@ import type { Labels, Manifest } from "../../model/kubernetes/objects.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { COORDINATOR } from "../../model/vpa/control.ts";
 import { KYVERNO_NAMESPACE, PROJECT, STACK_NAMESPACE } from "../../model/well-known.ts";
+import { mirrored } from "../images.ts";
 import { appMetadata, appSelector, grant, onPlatformPool, RESTRICTED_CONTAINER } from "../workloads.ts";
 import { prometheusRuleGroups } from "./alerts.ts";
 import { dashboardJson } from "./dashboard.ts";
@@ -38,7 +39,7 @@ function stateMetrics(stack: Stack): Manifest[] {
   const [metadata, selector, verbs] = [appMetadata(STATE_METRICS), appSelector(STATE_METRICS), ["list", "watch"]];
   const container = {
     name: STATE_METRICS,
-    image: STATE_METRICS_IMAGE,
+    image: mirrored(stack, STATE_METRICS_IMAGE),
     args: [
       "--resources=nodes,pods,resourcequotas,deployments",
       `--metric-allowlist=${PRODUCERS["kube-state-metrics"].join(",")}`,

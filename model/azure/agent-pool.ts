@@ -35,6 +35,7 @@ export interface AgentPoolProperties {
   availabilityZones?: string[];
   count?: number;
   enableAutoScaling?: boolean;
+  enableEncryptionAtHost?: boolean;
   maxCount?: number;
   maxPods?: number;
   minCount?: number;
@@ -92,7 +93,12 @@ function priorityOf(pool: Pool, live: LivePool | undefined): AgentPoolProperties
   // Leaving maxUnavailable out would keep an earlier value, but a system pool refuses the key.
   const unavailable = pool.mode === "User" ? { maxUnavailable: pool.maxUnavailable ?? "0" } : {};
   const { maxSurge, maxUnavailable, ...drainSettings } = live?.upgradeSettings ?? {};
-  return { upgradeSettings: { ...drainSettings, maxSurge: pool.maxSurge ?? "33%", ...unavailable } };
+  const stated = {
+    ...(pool.drainTimeoutMinutes !== undefined && { drainTimeoutInMinutes: pool.drainTimeoutMinutes }),
+    ...(pool.soakMinutes !== undefined && { nodeSoakDurationInMinutes: pool.soakMinutes }),
+    ...(pool.undrainable && { undrainableNodeBehavior: pool.undrainable }),
+  };
+  return { upgradeSettings: { ...drainSettings, ...stated, maxSurge: pool.maxSurge ?? "33%", ...unavailable } };
 }
 
 export function agentPoolProperties(stack: Stack, pool: Pool, live?: LivePool): AgentPoolProperties {
@@ -111,6 +117,7 @@ export function agentPoolProperties(stack: Stack, pool: Pool, live?: LivePool): 
     osSKU: pool.osSku,
     osDiskSizeGB: pool.osDiskSizeGB,
     osDiskType: pool.osDiskType,
+    enableEncryptionAtHost: pool.encryptionAtHost,
     vnetSubnetID: pool.subnetId,
     nodeLabels: pool.nodeLabels,
     nodeTaints: pool.taints.map(formatTaint),

@@ -44,6 +44,7 @@ const POOL_FIELDS = [
   "availabilityZones",
   "count",
   "enableAutoScaling",
+  "enableEncryptionAtHost",
   "maxCount",
   "maxPods",
   "minCount",
@@ -59,6 +60,14 @@ const POOL_FIELDS = [
   "vmSize",
   "vnetSubnetID",
 ] satisfies (keyof LivePool)[];
+
+const UPGRADE_FIELDS = [
+  "maxSurge",
+  "maxUnavailable",
+  "drainTimeoutInMinutes",
+  "nodeSoakDurationInMinutes",
+  "undrainableNodeBehavior",
+] satisfies (keyof NonNullable<LivePool["upgradeSettings"]>)[];
 
 export const isStopped = (description: Description): boolean =>
   fieldOf(description, "powerState", "code") === "Stopped";
@@ -82,9 +91,8 @@ export function poolIn(description: Description): LivePool {
     nodeLabels: mapIn(description, "nodeLabels"),
     tags: mapIn(description, "tags"),
     type: types.find((type) => type && !type.includes("/")),
-    upgradeSettings: {
-      maxSurge: fieldOf(description, "upgradeSettings", "maxSurge"),
-      maxUnavailable: fieldOf(description, "upgradeSettings", "maxUnavailable"),
-    },
+    upgradeSettings: Object.fromEntries(
+      UPGRADE_FIELDS.map((field) => [field, fieldOf(description, "upgradeSettings", field)]),
+    ),
   };
 }

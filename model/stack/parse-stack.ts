@@ -3,12 +3,13 @@ import { PROJECT } from "../well-known.ts";
 import { error, type Path, type Problem, StackFileError } from "./problems.ts";
 import { networkProblems } from "./rules/network.ts";
 import { poolProblems } from "./rules/pools.ts";
+import { productionProblems } from "./rules/production.ts";
 import { referenceProblems } from "./rules/references.ts";
 import { makesFileInvalid } from "./rules/refusal.ts";
 import { serviceLimitProblems } from "./rules/service-limits.ts";
 import { settingProblems } from "./rules/settings.ts";
 import { tagProblems } from "./rules/tags.ts";
-import { location as locationSchema } from "./schema/cluster.ts";
+import { location as locationSchema } from "./schema/scalars.ts";
 import { checkShape } from "./shape.ts";
 import { resolveStack, type Stack } from "./stack.ts";
 
@@ -66,7 +67,9 @@ function ruleProblems(
   });
   const madeUp = ({ path }: Problem): boolean =>
     typeof path.at(-1) !== "number" && patched.some((bad) => within(path, bad));
-  const whole = [settingProblems, networkProblems, serviceLimitProblems, tagProblems].flatMap((rule) => rule(stack));
+  const whole = [settingProblems, networkProblems, productionProblems, serviceLimitProblems, tagProblems].flatMap(
+    (rule) => rule(stack),
+  );
   return [...perPool, ...references, ...whole]
     .filter((problem) => !madeUp(problem))
     .map((problem) => atWrittenIndex(problem, patched));

@@ -9,6 +9,15 @@ import type { StackSettings } from "./schema/stack-file.ts";
 
 export type PoolEntry = StackSettings["pools"][string];
 
+/** How an upgrade treats a pool's nodes. Only a regular agent pool is surged and drained. */
+export const UPGRADE_KEYS = [
+  "maxSurge",
+  "maxUnavailable",
+  "drainTimeoutMinutes",
+  "soakMinutes",
+  "undrainable",
+] as const;
+
 /** A pool's nodes and how many of them there may be. */
 export interface PoolLayout extends NodeTemplate {
   min: number;

@@ -81,6 +81,8 @@ function problemsIn(input: unknown): Problem[] {
   return issues.flatMap((issue) => problemsOf(issue, input));
 }
 
+const SWITCHED_ON_BY_NAME = ["vpa", "monitoring", "cluster.logs"];
+
 /** `key:` with nothing after it means that the key is not set. An entry or a section written so is an empty one. */
 function withoutBlanks(value: unknown, path: Path): unknown {
   if (Array.isArray(value)) return value.map((item, index) => withoutBlanks(item, [...path, index]));
@@ -89,7 +91,7 @@ function withoutBlanks(value: unknown, path: Path): unknown {
   const entries = Object.entries(value).flatMap(([key, child]) => {
     const blank = child === null || (path.length === 0 && child === "");
     if (!blank) return [[key, withoutBlanks(child, [...path, key])]];
-    return holdsEntries || (path.length === 0 && (key === "vpa" || key === "monitoring")) ? [[key, {}]] : [];
+    return holdsEntries || SWITCHED_ON_BY_NAME.includes([...path, key].join(".")) ? [[key, {}]] : [];
   });
   return Object.fromEntries(entries);
 }

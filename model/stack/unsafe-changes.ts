@@ -1,6 +1,8 @@
 // Changes that would destroy a pool or the cluster, or that Azure would refuse. The program's gate and `plan` share them.
 
 import type { AgentPoolProperties } from "../azure/agent-pool.ts";
+import { type FixedProperties, isZoneId } from "../azure/cluster-network.ts";
+import { nameInId, sameId } from "../azure/resource-id.ts";
 import type { Finding } from "../findings.ts";
 import { type Pod, qualifiedName } from "../kubernetes/objects.ts";
 import { plural } from "../text.ts";
@@ -12,6 +14,7 @@ type Property = keyof AgentPoolProperties;
 /** Pulumi previews a change to these as an update, and Azure answers PropertyChangeNotAllowed. */
 const CREATE_ONLY: Property[] = [
   "availabilityZones",
+  "enableEncryptionAtHost",
   "maxPods",
   "osDiskSizeGB",
   "osDiskType",
@@ -31,7 +34,9 @@ function shown(pool: AgentPoolProperties, property: Property): string | undefine
 }
 
 function changeTo(property: Property, before: AgentPoolProperties, after: AgentPoolProperties): string | undefined {
-  const [from, to] = [shown(before, property), shown(after, property)];
+  // Azure may leave out a switch that is off.
+  const existing = { ...before, enableEncryptionAtHost: before.enableEncryptionAtHost ?? false };
+  const [from, to] = [shown(existing, property), shown(after, property)];
   if (to === undefined || from?.toLowerCase() === to.toLowerCase()) return undefined;
   return property === "vnetSubnetID" ? "the subnet" : `${property} from ${from ?? "Azure's default"} to ${to}`;
 }
@@ -59,10 +64,56 @@ export function unsafePoolChanges(name: string, before: AgentPoolProperties, aft
   return [...(resized ? [poolReplacement(name, resized)] : []), ...refused];
 }
 
+const SECOND_STACK = "Undo it. To move, create a second stack, migrate the workloads, and then destroy this one.";
+
 export function clusterReplacement(name: string, change: string): Finding {
-  const safeWay = "Undo it. To move, create a second stack, migrate the workloads, and then destroy this one.";
-  const message = `Changing ${change} would delete the cluster and then create it again. ${safeWay}`;
+  const message = `Changing ${change} would delete the cluster and then create it again. ${SECOND_STACK}`;
   return { rule: "cluster-replaced", severity: "error", name, message };
+}
+
+const zoneOf = (cluster: FixedProperties): string => cluster.apiServerAccessProfile?.privateDNSZone || "system";
+
+/** The nodes find the API server by another name afterwards, and AKS reimages each to tell it so. */
+export const reimagesNodes = (before: FixedProperties, after: FixedProperties): boolean =>
+  sameId(zoneOf(after), "none") && !sameId(zoneOf(before), "none");
+
+/** Two ids may end in one name. */
+function fromTo(from: string, to: string): string {
+  return sameId(nameInId(from), nameInId(to)) ? `from ${from} to ${to}` : `from ${nameInId(from)} to ${nameInId(to)}`;
+}
+
+function zoneChanges(name: string, before: FixedProperties, after: FixedProperties): Finding[] {
+  const [from, to] = [zoneOf(before), zoneOf(after)];
+  // With no key nothing is sent, which harms only a zone of the user's: its roles would go.
+  const isLeftAlone = !after.apiServerAccessProfile?.privateDNSZone && !isZoneId(from);
+  if (isLeftAlone || sameId(from, to) || reimagesNodes(before, after)) return [];
+  const message = `Azure refuses to change apiServer.privateDnsZone ${fromTo(from, to)}, though a preview shows an update: it can change only to none. ${SECOND_STACK}`;
+  return [{ rule: "create-only-change", severity: "error", name, message }];
+}
+
+export function unsafeClusterChanges(name: string, before: FixedProperties, after: FixedProperties): Finding[] {
+  const replacing: Record<string, (cluster: FixedProperties) => string> = {
+    "network.outbound": (cluster) => cluster.networkProfile?.outboundType ?? "loadBalancer",
+    diskEncryptionSetId: (cluster) => cluster.diskEncryptionSetID || "none",
+  };
+  const replacements = Object.entries(replacing)
+    .filter(([, valueIn]) => !sameId(valueIn(before), valueIn(after)))
+    .map(([key, valueIn]) => clusterReplacement(name, `${key} ${fromTo(valueIn(before), valueIn(after))}`));
+  return [...replacements, ...zoneChanges(name, before, after)];
+}
+
+export function workspaceInUse(name: string, addOn: string): Finding {
+  const message =
+    `The stack's log workspace would be deleted while ${addOn} still writes to it, and Azure could then not update the cluster. ` +
+    "Keep cluster.logs as it was, with `containers: false` and `cluster.defender: false`, and run `pulumi up`; then change it.";
+  return { rule: "workspace-in-use", severity: "error", name, message };
+}
+
+export function protectedWorkspace(name: string): Finding {
+  const message =
+    "The stack's log workspace would be deleted with its logs, and it is protected. Keep cluster.logs without a workspaceId; " +
+    "or export what you need, and unprotect it with `pulumi state unprotect URN`.";
+  return { rule: "workspace-deleted", severity: "error", name, message };
 }
 
 /** As `clusterReplacement`, when Azure has no cluster under the names that the state remembers. */

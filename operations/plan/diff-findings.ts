@@ -4,11 +4,14 @@ import {
   activeNapDeletion,
   clusterReplacement,
   poolReplacement,
+  protectedWorkspace,
   refusalsIn,
   undrainedDeletion,
+  unsafeClusterChanges,
   unsafePoolChanges,
 } from "../../model/stack/unsafe-changes.ts";
 import type { Change, Preview } from "../pulumi-preview.ts";
+import { clusterWarnings } from "./cluster-update.ts";
 
 export const poolNameIn = ({ before, after, name }: Change): string =>
   String(before.agentPoolName ?? after.agentPoolName ?? name);
@@ -17,6 +20,10 @@ function changeFindings(change: Change): Finding[] {
   const { op, kind, properties, before, after } = change;
   if (kind === "ManagedCluster" && (op === "replace" || op === "delete")) {
     return [clusterReplacement(String(before.resourceName ?? change.name), properties.join(", ") || "the program")];
+  }
+  if (kind === "ManagedCluster" && op === "update") {
+    const name = String(before.resourceName ?? change.name);
+    return [...unsafeClusterChanges(name, before, after), ...clusterWarnings(name, before, after)];
   }
   if (kind !== "AgentPool") return [];
   const name = poolNameIn(change);
@@ -29,9 +36,10 @@ function changeFindings(change: Change): Finding[] {
 /** The engine stops at a protected resource, and then says so only in a diagnostic. */
 function protectionFindings(message: string): Finding[] {
   const [, kind, name = ""] =
-    /urn:pulumi:\S*:(ManagedCluster|AgentPool|NodePool|AKSNodeClass)::([^"\s']+)/.exec(message) ?? [];
+    /urn:pulumi:\S*:(ManagedCluster|AgentPool|NodePool|AKSNodeClass|Workspace)::([^"\s']+)/.exec(message) ?? [];
   if (!kind || !/protect/.test(message)) return [];
   if (kind === "ManagedCluster") return [clusterReplacement(name, "a create-only setting")];
+  if (kind === "Workspace") return [protectedWorkspace(name)];
   const pool = name.replace(/^.*\//, "");
   if (/unable to replace/.test(message)) return [poolReplacement(pool, "a create-only setting")];
   return [kind === "AgentPool" ? undrainedDeletion(pool, "it is active") : activeNapDeletion(pool)];

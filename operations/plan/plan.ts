@@ -13,6 +13,7 @@ import { expiredExceptionFindings, problemFindings } from "../validate/validate.
 import { causesOf, troubleFindings, troubleTables } from "../wording/troubles.ts";
 import { planVoice } from "./advice.ts";
 import { changedSettings, type Setting, settingsTable } from "./changed-settings.ts";
+import { clusterGaps } from "./cluster-update.ts";
 import { diffFindings } from "./diff-findings.ts";
 import { diffTable } from "./diff-table.ts";
 import { headroomOf, headroomTable } from "./headroom.ts";
@@ -100,13 +101,19 @@ function summaryOf({ head, preview }: PlanInputs, comparison?: Comparison): stri
 const ROLLING = ["kubernetesVersion", "orchestratorVersion", "osSKU"];
 
 function gaps({ base, snapshot, preview: { changes } }: PlanInputs): string[] {
-  if (!snapshot) return ["What becomes of the pods, and whether a deleted pool is empty: pass a snapshot with --from."];
+  const ofCluster = clusterGaps(changes);
+  if (!snapshot)
+    return [
+      "What becomes of the pods, and whether a deleted pool is empty: pass a snapshot with --from.",
+      ...ofCluster,
+    ];
   const changesOwnPods = changes.some(({ kind }) => ["Release", "Deployment", "DaemonSet"].includes(kind));
   return [
     !base && "Which pods the old policies already refused: pass the old stack file with --base.",
     !base && changesOwnPods && "The stack's own pods as this change makes them: pass the old stack file with --base.",
     changes.some(({ properties }) => properties.some((one) => ROLLING.includes(one))) &&
       "The upgrade itself, in which AKS drains every node in turn.",
+    ...ofCluster,
   ].filter((line) => typeof line === "string");
 }
 

@@ -9,6 +9,7 @@ import type { Stack } from "../../model/stack/stack.ts";
 import { plural } from "../../model/text.ts";
 import { finding, type Result, result, type Table } from "../result.ts";
 import type { StackFile } from "../stack-file.ts";
+import { prerequisites } from "./prerequisites.ts";
 
 export function problemFindings(problems: readonly Problem[]): Finding[] {
   return problems.map((problem) =>
@@ -74,9 +75,10 @@ export function validate({ stack, warnings }: StackFile): Result {
       },
       quotaTable(stack, quota),
     ],
-    notChecked: ofUnknownFamily.map(
-      (size) => `The quota family of ${size} is unknown, so it is summed under its own name.`,
-    ),
+    notChecked: [
+      ...ofUnknownFamily.map((size) => `The quota family of ${size} is unknown, so it is summed under its own name.`),
+      ...prerequisites(stack),
+    ],
     data: { quota },
   });
 }

@@ -60,4 +60,12 @@ const zones: Rule = function* ({ stack: { location }, pool, at }) {
   yield warning(at("zones"), pool.zones, rule, "Write `zones: []`");
 };
 
-export const HARDWARE_RULES = [ephemeralDisk, spotSize, operatingSystem, zones];
+// Only a warning: Azure publishes no list, and says of each size in `az vm list-skus` whether it can.
+const hostEncryption: Rule = function* ({ pool, at }) {
+  if (!pool.encryptionAtHost || !/^Standard_[ADEF]\d+m?(_v[23])?$/i.test(pool.vmSize.name)) return;
+  const rule = `older sizes without premium storage, such as ${pool.vmSize.name}, may not support it`;
+  const remedy = "Look for EncryptionAtHostSupported in `az vm list-skus`, or pick a size such as Standard_D4ds_v5";
+  yield warning(at("encryptionAtHost"), true, rule, remedy);
+};
+
+export const HARDWARE_RULES = [ephemeralDisk, spotSize, hostEncryption, operatingSystem, zones];

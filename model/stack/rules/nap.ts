@@ -1,6 +1,7 @@
 // What Node Auto Provisioning, and the CRD of its NodePool, demand of a pool.
 
 import { unique } from "../../collections.ts";
+import { UPGRADE_KEYS } from "../pool.ts";
 import { error, warning } from "../problems.ts";
 import { isSystem } from "../roles.ts";
 import { refusal } from "./refusal.ts";
@@ -18,7 +19,7 @@ const settings: Rule = function* ({ stack, pool, entry, at }) {
   if (pool.min > 0) {
     yield warning(at("nodes"), entry.nodes, "NAP keeps no minimum of nodes", `Write { min: 0, max: ${pool.max} }`);
   }
-  for (const key of ["maxSurge", "maxUnavailable", "spotMaxPrice", "osDiskType", "kubernetesVersion"] as const) {
+  for (const key of [...UPGRADE_KEYS, "spotMaxPrice", "osDiskType", "kubernetesVersion"] as const) {
     if (entry[key] !== undefined) yield error(at(key), entry[key], "NAP has no such setting", "Remove the key");
   }
   if (pool.vmSize.cpu < 2 || pool.vmSize.memoryGiB < 3.5) {

@@ -1,5 +1,6 @@
 // Rules for address ranges and subnets. https://learn.microsoft.com/azure/aks/concepts-network-cni-overview
 import { nthAddress, prefixLength, rangesOverlap } from "../../azure/cidr.ts";
+import { networkOfSubnet } from "../../azure/resource-id.ts";
 import { plural } from "../../text.ts";
 import { demandOf } from "../node-counts.ts";
 import { type Problem, warning } from "../problems.ts";
@@ -57,7 +58,7 @@ function* authorisedRanges({ cluster: { apiServer } }: Stack): Iterable<Problem>
   }
 }
 
-const networkOf = (subnetId: string): string => subnetId.toLowerCase().replace(/\/subnets\/[^/]+$/, "");
+const networkOf = (subnetId: string): string => networkOfSubnet(subnetId).toLowerCase();
 
 function* subnets(stack: Stack): Iterable<Problem> {
   const { network, adopted } = stack.cluster;

@@ -5,7 +5,7 @@ import { unique } from "../../collections.ts";
 import { formatTaint, includesTaint, isHard, SYSTEM_TAINT } from "../../kubernetes/taints.ts";
 import { compareVersions, minorOf } from "../../version.ts";
 import { LABEL } from "../../well-known.ts";
-import { ownLabels, type Pool, type PoolEntry } from "../pool.ts";
+import { ownLabels, type Pool, type PoolEntry, UPGRADE_KEYS } from "../pool.ts";
 import { error, type Problem, warning } from "../problems.ts";
 import { isSpot, isSystem, ROLES, roleOfNodeType } from "../roles.ts";
 import type { Stack } from "../stack.ts";
@@ -148,8 +148,9 @@ const system: Rule = function* ({ stack, pool, entry, at }) {
 const upgrades: Rule = function* ({ stack, pool, at }) {
   const isZero = (amount: string | undefined): boolean => amount !== undefined && Number.parseInt(amount, 10) === 0;
   if (isSpot(pool)) {
-    for (const key of ["maxSurge", "maxUnavailable"] as const) {
-      if (pool[key]) yield error(at(key), pool[key], `Azure refuses it on spot pool ${pool.name}`, "Remove the key");
+    for (const key of UPGRADE_KEYS.filter((one) => pool[one] !== undefined)) {
+      const rule = key.startsWith("max") ? "Azure refuses it on" : "an upgrade does not drain";
+      yield error(at(key), pool[key], `${rule} spot pool ${pool.name}`, "Remove the key");
     }
   } else if (isSystem(pool) && pool.maxUnavailable) {
     yield error(at("maxUnavailable"), pool.maxUnavailable, "Azure refuses it on a system pool", "Use maxSurge");
@@ -159,6 +160,12 @@ const upgrades: Rule = function* ({ stack, pool, at }) {
     const report = isZero(pool.maxSurge) ? error : unlessRunning(stack, pool, error);
     yield report(at("maxSurge"), pool.maxSurge, "exactly one of maxSurge and maxUnavailable must be above 0", remedy);
   }
+};
+
+const quarantine: Rule = function* ({ pool, at }) {
+  if (pool.undrainable !== "Cordon" || Number.parseInt(pool.maxSurge ?? "1", 10) > 0) return;
+  const rule = "a surge node takes the place of each node that is set aside, and this pool has no surge";
+  yield warning(at("undrainable"), pool.undrainable, rule, "Use maxSurge in place of maxUnavailable");
 };
 
 const spotPrice: Rule = function* ({ pool, at }) {
@@ -185,6 +192,7 @@ export function poolProblems(stack: Stack, pool: Pool, entry: PoolEntry): Proble
     keyLengths,
     system,
     upgrades,
+    quarantine,
     spotPrice,
     ...HARDWARE_RULES,
     ...NAP_RULES,

@@ -1,4 +1,5 @@
 // Rules for everything in a stack file but its pools.
+import { vaultsOf } from "../../azure/add-ons.ts";
 import { prefixLength, rangesOverlap } from "../../azure/cidr.ts";
 import { parseMillicores } from "../../kubernetes/quantity.ts";
 import { RESOURCES } from "../../kubernetes/usage.ts";
@@ -53,6 +54,9 @@ function* importing(stack: Stack): Iterable<Problem> {
     ].some(({ mode }) => mode === "enforce"),
     "a NAP pool": napPools(stack).length > 0,
     vpa: stack.vpa,
+    "cluster.logs": stack.cluster.logs,
+    "cluster.registries": stack.cluster.registries.length > 0,
+    "cluster.keyVaultSecrets.vaults": vaultsOf(stack.cluster).length > 0,
     "Azure monitoring": stack.monitoring?.backend === "azure",
   };
   for (const [what, isUsed] of Object.entries(needsChange)) {

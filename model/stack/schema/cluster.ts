@@ -1,10 +1,34 @@
 import { z } from "zod";
-import { flag, guid, integer, kubernetesVersion, matching, oneOf, subnetId, tags, text } from "./scalars.ts";
+import { addOnKeys } from "./add-ons.ts";
+import { autoscalerSchema } from "./autoscaler.ts";
+import {
+  flag,
+  guid,
+  integer,
+  kubernetesVersion,
+  matching,
+  oneOf,
+  resourceId,
+  resourceIdPattern,
+  subnetId,
+  tags,
+} from "./scalars.ts";
 
 const cidr = z.cidrv4("must be an IPv4 range such as 203.0.113.0/24");
 const address = z.ipv4("must be an IPv4 address");
 // Azure stores a bare address as a /32, and would show the difference as drift.
 const range = z.preprocess((value) => (address.safeParse(value).success ? `${value}/32` : value), cidr);
+
+const publicIpId = resourceId(
+  "Microsoft.Network/publicIP(Addresses|Prefixes)",
+  "a public IP address or prefix",
+  "az network public-ip show",
+);
+
+const privateDnsZone = matching(
+  new RegExp(`^(system|none|${resourceIdPattern("Microsoft.Network/privateDnsZones")})$`, "i"),
+  "must be system, none, or a zone's whole resource id, as `az network private-dns zone show --query id` prints it",
+).transform((zone) => (zone.startsWith("/") ? zone : zone.toLowerCase()));
 
 const network = z.strictObject({
   subnetId: subnetId.optional().describe("An existing subnet for the nodes. Without it AKS makes its own network."),
@@ -12,6 +36,13 @@ const network = z.strictObject({
   serviceCidr: cidr
     .default("10.0.0.0/16")
     .describe("The range for Services; DNS takes its tenth address. Create-only."),
+  outbound: oneOf("loadBalancer", "natGateway", "userDefinedRouting")
+    .default("loadBalancer")
+    .describe("How traffic leaves. With `subnetId`, the NAT gateway or route table is the subnet's. Create-only."),
+  outboundIps: z
+    .array(publicIpId)
+    .optional()
+    .describe("Resource ids of public addresses, or prefixes, for the load balancer; `[]` for one that AKS picks."),
 });
 
 const apiServer = z.strictObject({
@@ -21,6 +52,9 @@ const apiServer = z.strictObject({
     .default([])
     .describe("Only these ranges may reach the public API server."),
   private: flag.default(false).describe("Give the API server a private address only. Create-only."),
+  privateDnsZone: privateDnsZone
+    .optional()
+    .describe("`system` (if omitted), `none` or a zone's id. It can change only to `none`, which reimages the nodes."),
 });
 
 const admin = z.strictObject({
@@ -65,6 +99,15 @@ export const clusterSchema = z.strictObject({
   maintenance: maintenance.prefault({}).describe("The weekly window for automatic upgrades."),
   network: network.prefault({}).describe("Azure CNI overlay with Cilium."),
   apiServer: apiServer.prefault({}).describe("Who can reach the API server."),
+  diskEncryptionSetId: resourceId(
+    "Microsoft.Compute/diskEncryptionSets",
+    "a disk encryption set",
+    "az disk-encryption-set show",
+  )
+    .optional()
+    .describe("Encrypts the nodes' disks with a key of yours. Create-only."),
+  ...addOnKeys,
+  autoscaler: autoscalerSchema.optional().describe("The cluster autoscaler. An omitted key keeps Azure's value."),
   admin: admin.optional().describe("The cluster admin; whoever runs Pulumi if omitted. It must include the deployer."),
   login: oneOf("azurecli", "workloadidentity", "spn", "msi")
     .default("azurecli")
@@ -77,5 +120,3 @@ export const clusterSchema = z.strictObject({
   tags: tags.default({}).describe("Tags for the Azure resources."),
   adopted: adopted.optional().describe("Marks a cluster that the stack did not create; `adopt` writes it."),
 });
-
-export const location = text.transform((name) => name.toLowerCase().replaceAll(" ", ""));

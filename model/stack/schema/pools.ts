@@ -44,6 +44,16 @@ export const poolSchema = z.strictObject({
   kubernetesVersion: is.kubernetesVersion.optional().describe("Holds the pool behind the control plane."),
   maxSurge: nodesOrPercent.optional().describe("Extra nodes during an upgrade; 33% if omitted. Not for spot."),
   maxUnavailable: nodesOrPercent.optional().describe("Upgrade in place, with `maxSurge: 0`. Not for system or spot."),
+  drainTimeoutMinutes: is
+    .integer(5, 1440)
+    .optional()
+    .describe("How long an upgrade waits for a node's pods; at first 30. Not for spot."),
+  soakMinutes: is.integer(0, 30).optional().describe("The pause after each drained node; at first 0. Not for spot."),
+  undrainable: is
+    .oneOf("Schedule", "Cordon")
+    .optional()
+    .describe("`Cordon` sets a node that will not drain aside, and goes on; at first `Schedule`. Not for spot."),
+  encryptionAtHost: is.flag.optional().describe("Encrypts temporary disks and disk caches too. Create-only."),
   osSku: is
     .oneOf("Ubuntu", "Ubuntu2204", "AzureLinux", "AzureLinux3")
     .optional()

@@ -88,6 +88,17 @@ export const subnetId = matching(
   "must be a subnet's whole resource id, as `az network vnet subnet show --query id` prints it",
 );
 
+/** `type` is part of a pattern, such as `Microsoft.KeyVault/vaults`. */
+export const resourceIdPattern = (type: string): string =>
+  `/subscriptions/[^/\\s]+/resourceGroups/[^/\\s]+/providers/${type.replaceAll(".", "\\.")}/[^/\\s]+`;
+
+export function resourceId(type: string, what: string, command: string) {
+  const rule = `must be the whole resource id of ${what}, as \`${command} --query id\` prints it`;
+  return matching(new RegExp(`^${resourceIdPattern(type)}$`, "i"), rule);
+}
+
+export const location = text.transform((name) => name.toLowerCase().replaceAll(" ", ""));
+
 export const kubernetesVersion = z.preprocess(
   (value, context) => {
     if (typeof value === "number" && /^1\.\d$/.test(String(value))) {

@@ -5,8 +5,13 @@ import { monitoringSchema } from "./monitoring.ts";
 import { namespaceSchema } from "./namespaces.ts";
 import { kyvernoSchema, policySchema } from "./policy.ts";
 import { poolSchema, vmSizeSchema } from "./pools.ts";
-import { labelKey, text } from "./scalars.ts";
+import { labelKey, matching, text } from "./scalars.ts";
 import { vpaSchema } from "./vpa.ts";
+
+const registryPrefix = matching(
+  /^(localhost|[a-z0-9-]+(\.[a-z0-9-]+)+|[a-z0-9-]+(?=:))(:\d{1,5})?(\/[a-z0-9]+([._-]+[a-z0-9]+)*)*$/,
+  "must be a registry's host in lower case, such as shop.azurecr.io or shop.azurecr.io/mirror, with no https:// or final /",
+);
 
 /** Everything under `aks-platform:` in a stack file. */
 export const stackFileSchema = z.strictObject({
@@ -22,6 +27,11 @@ export const stackFileSchema = z.strictObject({
   kyverno: kyvernoSchema.prefault({}).describe("The Kyverno release."),
   vpa: vpaSchema.optional().describe("Turns on VPA, its policies and the coordinator."),
   monitoring: monitoringSchema.optional().describe("Turns on alerts and the dashboard."),
+  imageRegistry: registryPrefix
+    .optional()
+    .describe(
+      "A mirror, such as `shop.azurecr.io/mirror`, that replaces the host of every image that the stack deploys.",
+    ),
   docsUrl: text.default("docs").describe("Where your copy of `docs/` is served; alerts and annotations link to it."),
 });
 
