@@ -78,7 +78,7 @@ function poolChanges(live: LivePool, sent: AgentPoolProperties): Finding[] {
   );
 }
 
-/** A file that `adopt` wrote uses no add-on, so the program states only these; it ignores every other setting. */
+/** A file that `adopt` wrote states add-ons only as they are, so these are all that the program can change. */
 function clusterChanges({ cluster }: Stack, live: Description): Finding[] {
   const settingsOf = (kubernetesVersion: unknown, sku: object, tags: object | undefined): Settings =>
     new Map([...stated({ kubernetesVersion }), ...stated(sku, "sku "), ...stated(tags, "tag ")]);

@@ -22,7 +22,15 @@ const TYPES = {
 type Fields = Partial<Record<keyof typeof TYPES, string[]>>;
 
 const CLUSTER: Fields = {
-  "a map": ["sku", "powerState", "networkProfile", "autoUpgradeProfile"],
+  "a map": [
+    "sku",
+    "powerState",
+    "networkProfile",
+    "autoUpgradeProfile",
+    "addonProfiles",
+    "securityProfile",
+    "autoScalerProfile",
+  ],
   text: ["id", "name", "location", "resourceGroup", "sku.name", "sku.tier", "powerState.code"],
   "text or a number": ["kubernetesVersion"],
   "a map of text": ["tags"],
@@ -34,10 +42,14 @@ const POOL: Fields = {
   text: [
     ...["id", "type", "typePropertiesType", "mode", "vmSize", "orchestratorVersion", "powerState.code"],
     ...["osType", "osSKU", "osDiskType", "scaleSetPriority", "scaleSetEvictionPolicy", "vnetSubnetID"],
+    "upgradeSettings.undrainableNodeBehavior",
   ],
   "text or a number": ["upgradeSettings.maxSurge", "upgradeSettings.maxUnavailable"],
-  "a number": ["count", "minCount", "maxCount", "maxPods", "osDiskSizeGB", "spotMaxPrice"],
-  "true or false": ["enableAutoScaling"],
+  "a number": [
+    ...["count", "minCount", "maxCount", "maxPods", "osDiskSizeGB", "spotMaxPrice"],
+    ...["upgradeSettings.drainTimeoutInMinutes", "upgradeSettings.nodeSoakDurationInMinutes"],
+  ],
+  "true or false": ["enableAutoScaling", "enableEncryptionAtHost"],
   "a map of text": ["tags", "nodeLabels"],
   "a list of text": ["nodeTaints"],
   "a list of zones": ["availabilityZones"],

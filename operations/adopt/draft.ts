@@ -8,6 +8,7 @@ import type { Labels } from "../../model/kubernetes/objects.ts";
 import { readsAsSecret } from "../../model/stack/schema/scalars.ts";
 import { DEFAULT_POOL_LABEL, PROJECT } from "../../model/well-known.ts";
 import { finding } from "../result.ts";
+import { addOnKeysOf, addOnNotes } from "./add-on-keys.ts";
 import { type Entry, poolEntry } from "./pool-entry.ts";
 import { type Casting, guessRole, withLabels } from "./roles.ts";
 
@@ -18,6 +19,7 @@ export interface Draft {
   pools: Map<string, { casting: Casting; entry: Entry }>;
   /** Why, by pool name. */
   leftAlone: Map<string, string>;
+  notes: Finding[];
 }
 
 function whyUnmanageable({ type, osType, mode, vmSize = "", tags }: LivePool, owner: string): string | undefined {
@@ -53,6 +55,7 @@ export function draftOf(cluster: Description, described: readonly Description[],
       kubernetesVersion: String(fieldOf(cluster, "kubernetesVersion")),
       tier: tier === "Paid" ? "Standard" : tier,
       tags: mapIn(cluster, "tags"),
+      ...addOnKeysOf(cluster),
       adopted: { importing: true },
     },
     pools: new Map(
@@ -62,6 +65,7 @@ export function draftOf(cluster: Description, described: readonly Description[],
       ]),
     ),
     leftAlone,
+    notes: addOnNotes(cluster),
   };
 }
 
@@ -78,6 +82,7 @@ function guessedSizes({ pools }: Draft): Map<string, { cpu: number; memoryGiB: n
 
 export function notesOn(draft: Draft): Finding[] {
   return [
+    ...draft.notes,
     ...[...draft.leftAlone].map(([name, why]) =>
       finding("warning", "not-managed", { name }, `It is left alone: ${why}.`),
     ),

@@ -21,6 +21,9 @@ function upgradeKeys({ upgradeSettings = {} }: LivePool, role: Role, version: st
   return {
     maxSurge: maxSurge || (inPlace ? "0" : azures),
     maxUnavailable: !isSystem({ role }) && maxUnavailable && maxUnavailable !== "0" ? maxUnavailable : undefined,
+    drainTimeoutMinutes: upgradeSettings.drainTimeoutInMinutes,
+    soakMinutes: upgradeSettings.nodeSoakDurationInMinutes,
+    undrainable: upgradeSettings.undrainableNodeBehavior || undefined,
   };
 }
 
@@ -55,6 +58,7 @@ export function poolEntry({ pool, role, label }: Casting, cluster: Description, 
     osSku: pool.osSKU === "Ubuntu" ? undefined : pool.osSKU,
     osDiskSizeGB: pool.osDiskSizeGB || undefined,
     osDiskType: pool.osDiskType,
+    encryptionAtHost: pool.enableEncryptionAtHost || undefined,
     subnetId: pool.vnetSubnetID,
     ...(isSpot({ role }) ? { spotMaxPrice: pool.spotMaxPrice } : upgradeKeys(pool, role, clusterVersion)),
   };

@@ -1,5 +1,6 @@
 // Takes out of a draft whatever a stack file cannot hold. The rules say what that is, so none is repeated here.
 import { parseStack } from "../../model/stack/parse-stack.ts";
+import { UPGRADE_KEYS } from "../../model/stack/pool.ts";
 import { type Problem, StackFileError } from "../../model/stack/problems.ts";
 import { makesFileInvalid } from "../../model/stack/rules/refusal.ts";
 import type { Stack } from "../../model/stack/stack.ts";
@@ -14,7 +15,7 @@ export interface Settled {
 }
 
 /** Without one of these a pool is at most updated. Without any other key, Azure would refuse it or replace it. */
-const DISPENSABLE = ["maxSurge", "maxUnavailable", "osSku", "osDiskSizeGB", "osDiskType", "subnetId"];
+const DISPENSABLE = [...UPGRADE_KEYS, "osSku", "osDiskSizeGB", "osDiskType", "subnetId"];
 
 /** Goes through the text, so that the stack is what a reader of the file gets. */
 function read(draft: Draft): Settled {

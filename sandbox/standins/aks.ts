@@ -1,11 +1,15 @@
 // The AKS service: keeps a cluster and its pools, and makes the control plane show them.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { KubeClient } from "../../kube/client.ts";
+import { unless } from "../../kube/transport.ts";
 import { DEPLOYER_ID } from "../../local/credentials.ts";
 import { type LivePool, layoutOf } from "../../model/azure/agent-pool.ts";
+import { fieldOf } from "../../model/azure/azure-description.ts";
 import { AKS_ADDONS } from "./aks-addons.ts";
 import * as rules from "./azure-rules.ts";
 import { editAzureState, readAzureState, type StoredCluster } from "./azure-state.ts";
+import { filledIn, KEY_VAULT_DRIVER } from "./cluster-defaults.ts";
+import { checkCluster } from "./cluster-rules.ts";
 import { BROUGHT_BY, installCrds, installVpaCrd } from "./crds.ts";
 import { removeNodes, startingCount, syncNodes } from "./simulated-nodes.ts";
 
@@ -74,9 +78,18 @@ export class Aks {
     });
   }
 
+  async #switchKeyVaultDriver(sent: StoredCluster, before: StoredCluster | undefined): Promise<void> {
+    const isOn = (cluster?: StoredCluster): unknown => fieldOf(cluster, "addonProfiles", KEY_VAULT_DRIVER, "enabled");
+    if (isOn(sent)) return installCrds(this.#client, BROUGHT_BY.keyVault);
+    for (const kind of isOn(before) ? BROUGHT_BY.keyVault : []) {
+      const inUse = await unless([404], this.#client.list(kind));
+      rules.demand(!inUse?.length, "BadRequest", `${KEY_VAULT_DRIVER} cannot be disabled while a ${kind.kind} exists`);
+    }
+  }
+
   putCluster({ agentPoolProfiles, ...sent }: StoredCluster): Promise<void> {
     return this.#alone(async () => {
-      const { cluster: before, pools, subscription } = readAzureState(this.#dir);
+      const { cluster: before, pools, subscription, others } = readAzureState(this.#dir);
       const inline = (agentPoolProfiles ?? []) as LivePool[];
       if (before) {
         rules.checkUpgrade(before.kubernetesVersion, sent.kubernetesVersion);
@@ -91,11 +104,14 @@ export class Aks {
         rules.checkSystemPoolRemains(inline);
         for (const pool of inline) rules.checkPool(pool, undefined, sent.kubernetesVersion);
       }
+      checkCluster(sent, (before ? pools : inline)[0]?.vnetSubnetID, { cluster: before, others });
+      await this.#switchKeyVaultDriver(sent, before);
       const nap = sent.nodeProvisioningProfile?.mode === "Auto";
       rules.checkNap(nap, before ? pools : inline, subscription.allowsAutoscalerWithNap);
       const cluster = {
         nodeResourceGroup: `MC_${sent.resourceGroupName}_${sent.resourceName}_${sent.location}`,
         ...sent,
+        ...filledIn(sent),
         ...this.#outcomeFor(sent.resourceName),
       };
       for (const pool of before ? [] : inline) await this.#storePool(pool, cluster);

@@ -21,6 +21,7 @@ const REPLACED_BY: Record<string, string[]> = {
     ...NETWORK.map((key) => `networkProfile.${key}`),
   ],
   AgentPool: [...NAMES, "agentPoolName", "vmSize", "gpuInstanceProfile"],
+  Workspace: [...NAMES, "workspaceName"],
   RoleAssignment: ["principalId", "roleDefinitionId", "scope"],
 };
 

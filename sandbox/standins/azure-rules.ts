@@ -27,6 +27,7 @@ const CREATE_ONLY = [
   "osDiskType",
   "osType",
   "vnetSubnetID",
+  "enableEncryptionAtHost",
   "scaleSetPriority",
   "scaleSetEvictionPolicy",
   "spotMaxPrice",
@@ -66,11 +67,18 @@ function checkScale({ count, enableAutoScaling, minCount, maxCount, mode }: Live
   );
 }
 
+function checkDrain({ upgradeSettings = {} }: LivePool): void {
+  const { drainTimeoutInMinutes: timeout = 30, nodeSoakDurationInMinutes: soak = 0 } = upgradeSettings;
+  demand(timeout >= 1 && timeout <= 1440, "InvalidParameter", "drainTimeoutInMinutes must be from 1 to 1440");
+  demand(soak >= 0 && soak <= 30, "InvalidParameter", "nodeSoakDurationInMinutes must be from 0 to 30");
+}
+
 export function checkPool(pool: LivePool, before: LivePool | undefined, controlPlaneVersion: string): void {
   demand(/^[a-z][a-z0-9]{0,11}$/.test(pool.name), "InvalidParameter", `Agent pool name ${pool.name} is invalid`);
   demand(Object.keys(pool.tags ?? {}).length <= 50, "InvalidTag", `Pool ${pool.name} has more than 50 tags`);
   checkScale(pool);
   checkSpot(pool, before);
+  checkDrain(pool);
   if (pool.mode === "System") {
     const restricted = pool.nodeTaints?.find(
       (taint) => !taint.startsWith("CriticalAddonsOnly=") && !taint.endsWith(":PreferNoSchedule"),
@@ -90,7 +98,7 @@ export function checkPool(pool: LivePool, before: LivePool | undefined, controlP
     `Cannot move pool ${pool.name} from ${before?.orchestratorVersion} to ${version}`,
   );
   for (const property of before ? CREATE_ONLY : []) {
-    const unchanged = pool[property] === undefined || sameText(pool[property], before?.[property]);
+    const unchanged = pool[property] === undefined || sameText(pool[property], before?.[property] ?? false);
     demand(unchanged, "PropertyChangeNotAllowed", `Changing property '${property}' is not allowed`);
   }
 }

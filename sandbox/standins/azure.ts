@@ -8,6 +8,7 @@ import { Aks, grantDeployer } from "./aks.ts";
 import { replacingInputs, withChanges, writable } from "./azure-inputs.ts";
 import { checkRoleAssignment, demand, principalTypes, sameText } from "./azure-rules.ts";
 import { editAzureState, logAzureRequest, readAzureState, type StoredCluster, SUBSCRIPTION } from "./azure-state.ts";
+import { checkLogRoute } from "./cluster-rules.ts";
 import { type Existing, PartialFailure, type Properties, type StandIn } from "./stand-in.ts";
 
 const CLUSTER_ADMIN_ROLE = "b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b";
@@ -56,11 +57,14 @@ export class AzureStandIn implements StandIn {
   #idFor(kind: string, inputs: Properties): string {
     if (kind === "ManagedCluster") return idOfCluster(inputs);
     if (kind === "AgentPool") return `${idOfCluster(inputs)}/agentPools/${inputs.agentPoolName}`;
+    if (kind === "Workspace")
+      return `/subscriptions/${SUBSCRIPTION}/resourceGroups/${inputs.resourceGroupName}/providers/Microsoft.OperationalInsights/workspaces/${inputs.workspaceName}`;
     return `/subscriptions/${SUBSCRIPTION}/providers/Sandbox/${kind}/${randomUUID()}`;
   }
 
   #putOther(kind: string, id: string, inputs: Properties): void {
     if (kind === "RoleAssignment") checkRoleAssignment(id, inputs, readAzureState(this.dir));
+    if (/^(DiagnosticSetting|DataCollectionRule)/.test(kind)) checkLogRoute(inputs, readAzureState(this.dir));
     const name = kind === "ResourceGroup" ? inputs.resourceGroupName : id.split("/").at(-1);
     const filledIn = { name, ...(kind === "UserAssignedIdentity" && { principalId: name }) };
     editAzureState(this.dir, ({ others }) => Object.assign(others, { [id]: { ...inputs, ...filledIn } }));

@@ -43,6 +43,7 @@ export const BROUGHT_BY = {
     ...kinds("karpenter.sh/v1", "Cluster", { NodePool: [], NodeClaim: [] }),
     ...kinds("karpenter.azure.com/v1beta1", "Cluster", { AKSNodeClass: [] }),
   ],
+  keyVault: kinds("secrets-store.csi.x-k8s.io/v1", "Namespaced", { SecretProviderClass: [] }),
   azureMetrics: kinds("azmonitoring.coreos.com/v1", "Namespaced", { ServiceMonitor: [] }),
   prometheusOperator: kinds("monitoring.coreos.com/v1", "Namespaced", { ServiceMonitor: [], PrometheusRule: [] }),
 };

@@ -7,6 +7,7 @@ const parameters = await import(new URL("models/parameters.js", entry).href);
 
 /** The SDK types these as plain strings, and lists their values apart. */
 const VALUES = {
+  "AgentPoolUpgradeSettings.undrainableNodeBehavior": sdk.KnownUndrainableNodeBehavior,
   "AgentPool.mode": sdk.KnownAgentPoolMode,
   "AgentPool.osDiskType": sdk.KnownOSDiskType,
   "AgentPool.osSKU": sdk.KnownOssku,
@@ -24,6 +25,7 @@ const VALUES = {
   "ManagedClusterAutoUpgradeProfile.upgradeChannel": sdk.KnownUpgradeChannel,
   "ManagedClusterNodeProvisioningProfile.defaultNodePools": sdk.KnownNodeProvisioningDefaultNodePools,
   "ManagedClusterNodeProvisioningProfile.mode": sdk.KnownNodeProvisioningMode,
+  "ManagedClusterPropertiesAutoScalerProfile.expander": sdk.KnownExpander,
   "ManagedClusterSKU.name": sdk.KnownManagedClusterSKUName,
   "ManagedClusterSKU.tier": sdk.KnownManagedClusterSKUTier,
   "WeeklySchedule.dayOfWeek": sdk.KnownWeekDay,
@@ -43,7 +45,8 @@ function objectFaults(className, body, path) {
   // In a request `type` is the property, not the resource's read-only type, so the later of two names wins.
   const fields = new Map(
     Object.values(mappers[className].type.modelProperties).map((field) => [
-      field.serializedName.replace(/^properties\./, ""),
+      // The provider takes the autoscaler's `scan-interval` as `scanInterval`.
+      field.serializedName.replace(/^properties\./, "").replace(/-(\w)/g, (_, letter) => letter.toUpperCase()),
       field,
     ]),
   );

@@ -9,6 +9,7 @@ import { readStackYaml } from "../../model/stack/stack-yaml.ts";
 import { unsafePoolChanges } from "../../model/stack/unsafe-changes.ts";
 import { adopt } from "../../operations/adopt/adopt.ts";
 import { tempFile } from "../support/files.ts";
+import { WORKSPACE } from "../support/production.ts";
 import { SIZE } from "../support/stacks.ts";
 
 const maybe = (...values) => fc.constantFrom(undefined, ...values);
@@ -51,7 +52,14 @@ const anyPool = fc.record({
   nodeLabels: labels,
   nodeTaints: fc.option(fc.shuffledSubarray(TAINTS, { maxLength: 3 }), { nil: undefined }),
   tags,
-  upgradeSettings: fc.record({ maxSurge: maybe("10%", "0", "5", "1000"), maxUnavailable: maybe("0", "0%", "2") }),
+  upgradeSettings: fc.record({
+    maxSurge: maybe("10%", "0", "5", "1000"),
+    maxUnavailable: maybe("0", "0%", "2"),
+    drainTimeoutInMinutes: maybe(1, 30, 1440),
+    nodeSoakDurationInMinutes: maybe(0, 10),
+    undrainableNodeBehavior: maybe("Cordon", "Schedule"),
+  }),
+  enableEncryptionAtHost: maybe(true, false),
   enableFIPS: maybe(true),
   kubeletConfig: maybe({ cpuManagerPolicy: "static" }),
 });
@@ -69,11 +77,44 @@ const kinds = fc.constantFrom(
 );
 const COMMON = { type: "VirtualMachineScaleSets", osType: "Linux", mode: "User", enableAutoScaling: false };
 
+const agent = { logAnalyticsWorkspaceResourceID: WORKSPACE, useAADAuth: "false" };
+const rotation = (enableSecretRotation) => ({ enableSecretRotation, rotationPollInterval: "5m" });
+const on = (config) => ({ enabled: true, config });
+const addOns = {
+  addonProfiles: fc.record({
+    omsAgent: maybe(on(agent), { enabled: false }),
+    azureKeyvaultSecretsProvider: maybe(on(rotation("true")), on(rotation("false")), on(), { enabled: false }),
+    azurePolicy: maybe(on({ version: "v2" }), on(), { enabled: false }),
+    httpApplicationRouting: fc.constantFrom(on(), { enabled: false }),
+  }),
+  securityProfile: fc.record({
+    defender: maybe(
+      ...[WORKSPACE, "odd"].map((id) => ({
+        logAnalyticsWorkspaceResourceId: id,
+        securityMonitoring: { enabled: true },
+      })),
+      { securityMonitoring: { enabled: false } },
+    ),
+    imageCleaner: maybe(
+      ...[true, false].flatMap((enabled) => [48, 1].map((intervalHours) => ({ enabled, intervalHours }))),
+    ),
+    workloadIdentity: maybe({ enabled: true }),
+  }),
+  autoScalerProfile: fc.record({
+    expander: maybe("least-waste", "priority,random"),
+    scanInterval: maybe("20s", "1m"),
+    scaleDownUtilizationThreshold: maybe("0.65", "0.70"),
+    balanceSimilarNodeGroups: maybe("true"),
+    ignoreDaemonsetsUtilization: maybe(true),
+  }),
+};
+
 const clusters = fc
   .record({
     kubernetesVersion: fc.constantFrom("1.36", "1.36.2"),
     sku: fc.record({ name: fc.constantFrom("Base", "Basic"), tier: fc.constantFrom("Free", "Paid", "Premium") }),
     tags,
+    ...addOns,
     system: anyPool,
     names: fc.shuffledSubarray(["apps", "infra", "on", "null", "system", "work"], { maxLength: 4 }),
     others: fc.array(fc.tuple(anyPool, kinds), { minLength: 4, maxLength: 4 }),
@@ -156,7 +197,10 @@ async function check(cluster) {
   }
   for (const { name } of live.pools.filter((pool) => !plans.some(({ existing }) => existing === pool)))
     assert.match(written.text, new RegExp(`^# ${name}: It is left alone`, "m"));
-  assertListed("old", cluster, { ...cluster, ...managedSettings(stack, live) }, written);
+  const sent = managedSettings(stack, live);
+  for (const key of Object.keys(addOns)) assert.deepEqual(sent[key] ?? cluster[key], cluster[key], `${key} changes`);
+  const { addonProfiles, securityProfile, autoScalerProfile, ...rest } = sent;
+  assertListed("old", cluster, { ...cluster, ...rest }, written);
 }
 
 describe("the run after an import", () => {
