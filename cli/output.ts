@@ -48,3 +48,15 @@ export function confirmer({ yes }: { yes?: boolean }): Confirm {
     if (!/^y(es)?$/i.test(answer.trim())) throw new UserError("Nothing was changed.");
   };
 }
+
+/** Asks on a terminal for what a flag would have given. An empty answer takes the suggestion. */
+export async function ask(question: string, suggestion: string): Promise<string> {
+  stopClock();
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal
+    .question(`${question} [${printable(suggestion)}] `)
+    .catch(() => undefined)
+    .finally(() => terminal.close());
+  if (answer === undefined) throw new UserError("Nothing was written.");
+  return answer.trim() || suggestion;
+}

@@ -5,6 +5,7 @@ import { nearest } from "../model/text.ts";
 import { PROJECT } from "../model/well-known.ts";
 import { addCapacityCommands } from "./commands/capacity.ts";
 import { addChangeCommands } from "./commands/changes.ts";
+import { addInitCommand } from "./commands/init.ts";
 import { addSandboxCommands } from "./commands/sandbox.ts";
 import { addStackCommands } from "./commands/stack.ts";
 import { addVpaCommands } from "./commands/vpa.ts";
@@ -26,7 +27,14 @@ export function createProgram(): Command {
     .showHelpAfterError("Add --help to see the usage.")
     .configureOutput({ outputError: (message, write) => write(withCloseHint(message)) })
     .exitOverride();
-  for (const add of [addSandboxCommands, addStackCommands, addCapacityCommands, addChangeCommands, addVpaCommands])
+  for (const add of [
+    addInitCommand,
+    addSandboxCommands,
+    addStackCommands,
+    addCapacityCommands,
+    addChangeCommands,
+    addVpaCommands,
+  ])
     add(program);
   return program;
 }

@@ -20,6 +20,8 @@ export interface Dump {
   objects: KubeObject[];
   /** Kinds that a typed list vouches for, even an empty one. */
   listed: string[];
+  /** The same objects, file by file. */
+  files: KubeObject[][];
 }
 
 const NAMESPACED = ["Pod", "PersistentVolumeClaim", "PodDisruptionBudget"];
@@ -84,7 +86,7 @@ function collect(value: unknown, reading: Reading, inherited?: object): void {
 
 /** Every Kubernetes object in these files, with lists unpacked. */
 export async function readObjects(paths: readonly string[]): Promise<Dump> {
-  const [dump, pages]: [Dump, Pages] = [{ objects: [], listed: [] }, new Pages()];
+  const [dump, pages]: [Dump, Pages] = [{ objects: [], listed: [], files: [] }, new Pages()];
   for (const path of paths) {
     const [before, source] = [dump.objects.length, nameOfSource(path)];
     collect(await readDocuments(path), {
@@ -96,6 +98,7 @@ export async function readObjects(paths: readonly string[]): Promise<Dump> {
         );
       },
     });
+    dump.files.push(dump.objects.slice(before));
   }
   const { unfinished } = pages;
   if (unfinished) {
@@ -124,14 +127,14 @@ export async function readManifests(paths: readonly string[]): Promise<KubeObjec
 }
 
 export async function readSnapshot(paths: readonly string[]): Promise<Snapshot> {
-  const { objects, listed } = await readObjects(paths);
+  const { objects, listed, files } = await readObjects(paths);
   for (const { kind, metadata } of objects) {
     if (NAMESPACED.includes(kind)) metadata.namespace ??= "default";
     // A bare `labels:` in YAML is null.
     if (metadata.labels === null) metadata.labels = undefined;
     if (metadata.annotations === null) metadata.annotations = undefined;
   }
-  const snapshot = new Snapshot(objects, listed.filter(isSnapshotKind));
+  const snapshot = new Snapshot(objects, listed.filter(isSnapshotKind), files);
   refuseTooMany(snapshot, "Node", LIMITS.nodes);
   refuseTooMany(snapshot, "Pod", LIMITS.pods);
   return snapshot;

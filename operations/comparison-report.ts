@@ -5,7 +5,7 @@ import type { Finding } from "../model/findings.ts";
 import { isSystem } from "../model/stack/roles.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import type { Comparison } from "../rehearsal/compare.ts";
-import { admissionGaps, inputGaps, moveGaps, ownPodGaps } from "../rehearsal/gaps.ts";
+import { admissionGaps, customGaps, inputGaps, moveGaps, mutationGaps, ownPodGaps } from "../rehearsal/gaps.ts";
 import { isStopped } from "../rehearsal/scale-set.ts";
 import { hostsOfPool, type World } from "../rehearsal/world.ts";
 import { finding } from "./result.ts";
@@ -48,6 +48,8 @@ export function comparisonGaps({ before, after, moves }: Comparison): string[] {
   return gapLines([
     ...inputGaps(snapshot, all, REHEARSED_KINDS),
     ...admissionGaps(snapshot, moved),
+    ...customGaps(after.world.stack, snapshot),
+    ...mutationGaps(before.world.stack, after.world.stack),
     ...ownPodGaps(before.world),
     ...moveGaps(after),
   ]);

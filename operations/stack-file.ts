@@ -1,5 +1,6 @@
 import { closeSync, openSync, readdirSync, readSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
+import { withCustomPolicies } from "../loading/custom-policies.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import { LIMITS, MIB } from "../model/input-limits.ts";
 import { type ParsedStack, parseStack } from "../model/stack/parse-stack.ts";
@@ -55,5 +56,6 @@ export function loadStackFile(path: string): StackFile {
   const config = readStackYaml(text, path);
   const parsed = parseStack(config, path);
   const warnings = [...parsed.warnings, ...(hasUnreadDocument(text) ? [UNREAD_DOCUMENT] : [])];
-  return { ...parsed, warnings, path: resolve(path), name: stackNameOf(path) ?? "sandbox", config };
+  const stack = withCustomPolicies(parsed.stack, dirname(path));
+  return { stack, warnings, path: resolve(path), name: stackNameOf(path) ?? "sandbox", config };
 }

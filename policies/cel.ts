@@ -1,5 +1,6 @@
-/** A CEL expression. */
-export type Cel = string;
+import type { Cel } from "../model/policy.ts";
+
+export type { Cel };
 
 export type Constant = string | number | boolean | readonly Constant[] | { readonly [key: string]: Constant };
 

@@ -17,9 +17,10 @@ import type { World } from "./world.ts";
 
 /**
  * Which pod a failure is about: one that runs or waits now, one that the change makes, the next one of a workload
- * that runs none, one that an HPA may add, or the extra one with which a rollout starts.
+ * that runs none, one that an HPA may add, or the extra one with which a rollout starts. With `update`, it is
+ * about the workload itself, when it is next applied.
  */
-export type Stage = "running" | "waiting" | "new" | "next" | "peak" | "surge";
+export type Stage = "running" | "waiting" | "new" | "next" | "peak" | "surge" | "update";
 
 export type Trouble = Failure & { stage: Stage /** It holds without the change too. */; isOlder: boolean };
 export type Move = Extract<Fate, { kind: "moves" }>;

@@ -1,11 +1,14 @@
 // What a rehearsal could not judge.
-import { unique } from "../model/collections.ts";
+import { groupBy, unique } from "../model/collections.ts";
 import { hostName } from "../model/kubernetes/hosts.ts";
 import type { Pod } from "../model/kubernetes/objects.ts";
 import { workloadKey } from "../model/kubernetes/pods.ts";
 import type { Snapshot, SnapshotKind } from "../model/kubernetes/snapshot.ts";
 import { claimsOf, volumeOf } from "../model/kubernetes/volumes.ts";
+import type { Stack } from "../model/stack/stack.ts";
 import { LABEL } from "../model/well-known.ts";
+import { customPolicies } from "../policies/custom/governed.ts";
+import { customAdmission, type Obstacle } from "./custom-admission.ts";
 import { otherPolicies, POD_SECURITY, podWebhooks } from "./other-admission.ts";
 import type { Outcome } from "./outcome.ts";
 import { ownTemplates } from "./own-workloads.ts";
@@ -20,6 +23,7 @@ export interface Gap {
     | "own-scheduler"
     | "resource-claims"
     | "policies"
+    | `custom-${Obstacle | "mutations"}`
     | "webhooks"
     | "pod-security"
     | "architecture"
@@ -73,6 +77,21 @@ export function admissionGaps(snapshot: Snapshot, pods: readonly Pod[], hasWhole
     webhooks: podWebhooks(snapshot),
     "pod-security": hasWholeObjects ? [] : pods.map(({ metadata }) => metadata.namespace ?? "").filter(isGuarded),
   });
+}
+
+/** The stack's custom policies that could not be applied, or not in full. */
+export function customGaps(stack: Stack | undefined, snapshot: Snapshot, hasWholeObjects = false): Gap[] {
+  const { skipped } = customAdmission(stack, snapshot, hasWholeObjects);
+  return [...groupBy(skipped, ({ obstacle }) => obstacle)].map(([obstacle, own]) => ({
+    kind: `custom-${obstacle}`,
+    names: unique(own.map(({ name }) => name)),
+  }));
+}
+
+/** A running pod does not say what a custom mutation once added to it. */
+export function mutationGaps(...stacks: (Stack | undefined)[]): Gap[] {
+  const policies = stacks.flatMap((stack) => (stack ? customPolicies(stack) : []));
+  return gaps({ "custom-mutations": policies.filter(({ type }) => type === "mutation").map(({ name }) => name) });
 }
 
 /** Where the scheduler's yes is not the whole answer. */

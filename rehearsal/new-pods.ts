@@ -6,51 +6,24 @@ import { withoutAdditions } from "../model/kubernetes/admission-notes.ts";
 import type { Pod, PodSpec } from "../model/kubernetes/objects.ts";
 import type { Reason } from "../model/kubernetes/reasons.ts";
 import { asksFor } from "../model/kubernetes/selectors.ts";
-import { claimsOf } from "../model/kubernetes/volumes.ts";
 import { allowedPools } from "../model/stack/namespaces.ts";
 import { knownKeys } from "../model/stack/pool-keys.ts";
 import { withoutReplacedPools } from "../model/stack/stack.ts";
 import { LABEL } from "../model/well-known.ts";
+import { admissible } from "./admissible.ts";
 import type { ApiServer } from "./programs/api-server.ts";
-import { placementOf } from "./programs/scheduler-objects.ts";
 import { atVpaSize } from "./vpa-size.ts";
 import type { Replica, World } from "./world.ts";
 
 export type NewPod = { pod: Pod; refusal?: undefined } | { pod?: undefined; refusal: Reason };
 
-/** Only what admission reads, so that the API server takes a snapshot's pod and replicas share an answer. */
-function admissible(pod: Pod): Pod {
-  const { name, namespace, labels, ownerReferences } = pod.metadata;
-  const { overhead, resources, priorityClassName, activeDeadlineSeconds, containers, initContainers } = pod.spec;
-  const container = ({ name, image, resources, restartPolicy }: PodSpec["containers"][number]) => ({
-    name,
-    image: image || "none",
-    resources: { requests: resources?.requests, limits: resources?.limits },
-    restartPolicy,
-  });
-  const owners = ownerReferences?.map(({ apiVersion = "v1", kind, controller }) => ({
-    apiVersion,
-    kind,
-    controller,
-    name: "owner",
-    uid: "owner",
-  }));
-  return {
-    apiVersion: "v1",
-    kind: "Pod",
-    metadata: { name, namespace, labels, ownerReferences: owners },
-    spec: {
-      ...{ ...placementOf(pod.spec), overhead, resources, priorityClassName, activeDeadlineSeconds },
-      containers: containers.map(container),
-      initContainers: initContainers?.map(container),
-      volumes: claimsOf(pod).length > 0 ? [{ name: "data", persistentVolumeClaim: { claimName: "data" } }] : undefined,
-    },
-  };
-}
-
-function asAdmitted(pod: Pod, { spec }: Pod): Pod {
+function asAdmitted(pod: Pod, { metadata: { labels }, spec }: Pod): Pod {
+  // A custom mutation may add a container, or put one ahead of the others.
   const sized = (written: PodSpec["containers"] = [], admitted: PodSpec["containers"] = []) =>
-    written.map((container, index) => ({ ...container, resources: admitted[index]?.resources }));
+    admitted.map((container) => ({
+      ...(written.find(({ name }) => name === container.name) ?? container),
+      resources: container.resources,
+    }));
   const [containers, initContainers] = [
     sized(pod.spec.containers, spec.containers),
     sized(pod.spec.initContainers, spec.initContainers),
@@ -58,6 +31,7 @@ function asAdmitted(pod: Pod, { spec }: Pod): Pod {
   const { nodeSelector, tolerations, affinity, topologySpreadConstraints } = spec;
   return {
     ...pod,
+    metadata: { ...pod.metadata, labels },
     spec: { ...pod.spec, nodeSelector, tolerations, affinity, topologySpreadConstraints, containers, initContainers },
   };
 }
@@ -80,11 +54,11 @@ function poolRefusal(
   return forbidden.length === open.length ? { kind: "forbidden-pool", pools: forbidden } : undefined;
 }
 
-function reasonOfRefusal(pod: Pod, { policy, refusal = "" }: Admission<unknown>, world: World): Reason {
+export function reasonOfRefusal(pod: Pod, { policy, refusal = "" }: Admission<unknown>, world: World): Reason {
   const words = refusal.replace(/^pods ".*?" is forbidden: /, "");
   const quota = /(?:failed|exceeded) quota: ([\w.-]+)/.exec(words)?.[1];
   if (policy)
-    return { ...((policy.startsWith("guard-") && poolRefusal(pod, world)) || { kind: "policy", policy }), words };
+    return { ...((policy === "guard-pod-pools" && poolRefusal(pod, world)) || { kind: "policy", policy }), words };
   if (quota) return { kind: "quota", quota, words };
   // A limit range's default limit can be below the pod's own request.
   return {
@@ -99,7 +73,11 @@ export async function newPods(apiServer: ApiServer, world: World, replicas: read
     return { ...pod, spec: { ...pod.spec, nodeName: undefined, schedulingGates: undefined } };
   });
   if (written.length === 0 || !apiServer.hasRules(world.stack)) return written.map((pod) => ({ pod }));
-  const answers = await apiServer.admit(world.stack, written.map(admissible));
+  const needs = apiServer.needsOf(world.stack);
+  const answers = await apiServer.admit(
+    world.stack,
+    written.map((pod) => admissible(pod, needs)),
+  );
   return written.map((pod, index): NewPod => {
     const answer = answers[index] as Admission<Pod>;
     return answer.admitted

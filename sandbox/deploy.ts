@@ -1,5 +1,5 @@
 // Brings a sandbox to the state that a stack file describes.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { KIND } from "../kube/paths.ts";
 import { type Patience, WaitTimeout, waitFor } from "../kube/wait.ts";
 import { waitForAdmission } from "../local/admission.ts";
@@ -140,12 +140,12 @@ async function upUntilSettled(
       pools.some(({ mode }) => mode === "System") ? pools : [UNMANAGED_SYSTEM, ...pools],
     );
     follow(sandbox.dir);
-    copyStackText(sandbox.dir, importingConfig(source));
+    copyStackText(sandbox.dir, importingConfig(source), dirname(source.path));
     await up(sandbox, progress, "importing the cluster");
   } else if (isNew) {
     const imports = stack.pools.some((pool) => pool.import);
     follow(sandbox.dir, imports ? undefined : source.path);
-    if (imports) copyStackText(sandbox.dir, creatingConfig(source));
+    if (imports) copyStackText(sandbox.dir, creatingConfig(source), dirname(source.path));
     await up(sandbox, progress, "creating the cluster, its pools and the policies");
     for (const pool of withDraining ? drainingPools(stack) : [])
       await new Aks(sandbox.dir, sandbox.client).putPool(pool);

@@ -9,7 +9,8 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { withAbsoluteModule } from "../loading/custom-policies.ts";
 import { moduleFile, NODE_FLAGS, packageFile } from "../local/package-files.ts";
 import { isRecord } from "../model/collections.ts";
 import { parseStack } from "../model/stack/parse-stack.ts";
@@ -42,10 +43,11 @@ function stackCopy(dir: string): string {
   );
 }
 
-/** Gives the sandbox's stack this file's config, spelled as it is there. Secrets stay behind: we lack their key. */
-export function copyStackText(dir: string, text: string): void {
+/** Gives the sandbox's stack the config of a file in `folder`, as spelled. Secrets stay behind: we lack their key. */
+export function copyStackText(dir: string, text: string, folder: string): void {
   const { encryptionsalt } = fromYaml(readFileSync(stackCopy(dir), "utf8")) as { encryptionsalt?: string };
-  const settings = Object.entries(configAsSpelled(text)).filter(([, value]) => !(isRecord(value) && "secure" in value));
+  const config = withAbsoluteModule(configAsSpelled(text), folder);
+  const settings = Object.entries(config).filter(([, value]) => !(isRecord(value) && "secure" in value));
   writeFileSync(stackCopy(dir), toYaml({ encryptionsalt, config: Object.fromEntries(settings) }));
   try {
     const { vmSizes, cluster } = parseStack(readStackYaml(text, "")).stack;
@@ -67,7 +69,7 @@ export function copyFollowedFile(dir: string): void {
   const bytes = readFileSync(path);
   const text = stackFileText(bytes, path);
   readStackYaml(text, path);
-  copyStackText(dir, text);
+  copyStackText(dir, text, dirname(path));
   writeFileSync(inProject(dir, FILE.lastCopied), bytes);
 }
 

@@ -35,11 +35,20 @@ jobs:
           tenant-id: ${{ vars.AZURE_TENANT_ID }}
           subscription-id: ${{ secrets.AZURE_SUBSCRIPTION_ID }}
           backend-url: ${{ vars.PULUMI_BACKEND_URL }}
+      - uses: actions/setup-node@v4
+        if: env.SIGNS_IN != 'true'
+        with:
+          node-version: 24
+          cache: npm
+      - run: node scripts/install.mjs
+        if: env.SIGNS_IN != 'true'
       - name: Plan
         run: |
           flags=(--stack "$STACK" --format markdown)
-          if git show "$BASE_SHA:Pulumi.$STACK.yaml" > "$RUNNER_TEMP/base.yaml"; then
-            flags+=(--base "$RUNNER_TEMP/base.yaml")
+          # The whole revision, so that the base file finds its own version of the custom policies.
+          git worktree add --quiet --detach "$RUNNER_TEMP/base" "$BASE_SHA"
+          if [ -f "$RUNNER_TEMP/base/Pulumi.$STACK.yaml" ]; then
+            flags+=(--base "$RUNNER_TEMP/base/Pulumi.$STACK.yaml")
           fi
           if [ "$SIGNS_IN" = true ]; then
             # A refused preview is a result too, and `plan` reports it.
@@ -47,7 +56,7 @@ jobs:
             flags+=(--preview "$RUNNER_TEMP/preview.json")
           fi
           if [ -n "${KUBECONFIG:-}" ]; then
-            npm run -s cli -- snapshot -o "$RUNNER_TEMP/snapshot.json"
+            npm run -s cli -- snapshot --stack "$STACK" -o "$RUNNER_TEMP/snapshot.json"
             flags+=(--from "$RUNNER_TEMP/snapshot.json")
           elif [ -f "snapshots/$STACK.json" ]; then
             flags+=(--from "snapshots/$STACK.json")

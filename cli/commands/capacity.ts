@@ -39,7 +39,8 @@ export function addCapacityCommands(program: Command): void {
   command(
     program,
     "snapshot",
-    "save a cluster, stripped of all that scheduling does not need",
+    "save a cluster, stripped of all that scheduling and the stack's policies do not need",
+    "stack",
     "output",
     "cluster",
     "from",
@@ -50,11 +51,12 @@ export function addCapacityCommands(program: Command): void {
         import("../../operations/snapshot/snapshot.ts"),
         import("../../operations/files.ts"),
       ]);
+      const file = await optionalStack(options);
       const snapshot = await loadSnapshot(options);
       const toStdout = options.output === "-";
       requireWorthSaving(snapshot, toStdout ? undefined : options.output);
-      if (toStdout) await printFile(snapshotText(snapshot));
-      else writeWhole(options.output, snapshotText(snapshot));
+      if (toStdout) await printFile(snapshotText(snapshot, file?.stack));
+      else writeWhole(options.output, snapshotText(snapshot, file?.stack));
       print(
         describeSnapshot(snapshot, toStdout ? "stdout" : options.output),
         options,

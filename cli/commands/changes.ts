@@ -12,16 +12,19 @@ async function savedPreview(path: string, file: StackFile): Promise<Preview> {
 }
 
 async function runPlan(options: CommonOptions & { base?: string; preview?: string }): Promise<void> {
-  const [{ plan }, { previewOnSandbox }, { readSnapshot }, { requireEssentials }] = await Promise.all([
-    import("../../operations/plan/plan.ts"),
-    import("../../operations/plan/sandbox-preview.ts"),
-    import("../../kube/dump.ts"),
-    import("../../operations/snapshot/snapshot.ts"),
-  ]);
+  const [{ plan }, { previewOnSandbox }, { readSnapshot }, { requireEssentials }, { compileCustomPolicies }] =
+    await Promise.all([
+      import("../../operations/plan/plan.ts"),
+      import("../../operations/plan/sandbox-preview.ts"),
+      import("../../kube/dump.ts"),
+      import("../../operations/snapshot/snapshot.ts"),
+      import("../../operations/validate/compile.ts"),
+    ]);
   const head = await requiredStack(options);
   const base = options.base ? await loadStack(options.base) : undefined;
   const snapshot = options.from && (await readSnapshot(options.from));
   if (snapshot) requireEssentials(snapshot);
+  const notCompiled = await compileCustomPolicies(head.stack, progress);
   const preview = options.preview
     ? await savedPreview(options.preview, head)
     : base && (await previewOnSandbox(base, head, progress));
@@ -29,7 +32,8 @@ async function runPlan(options: CommonOptions & { base?: string; preview?: strin
     throw new UserError(
       "There is nothing to compare with. Pass the old stack file with --base, or `pulumi preview --json` output with --preview.",
     );
-  print(await plan({ head, base, preview, snapshot }, progress), options);
+  const outcome = await plan({ head, base, preview, snapshot }, progress);
+  print({ ...outcome, notChecked: [...outcome.notChecked, ...notCompiled] }, options);
 }
 
 interface RetireFlags extends CommonOptions {

@@ -1,5 +1,6 @@
 // Commands about a stack file.
 import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import { type Command, Option } from "commander";
 import { UserError } from "../../model/errors.ts";
 import { type CommonOptions, command, pairs, repeated, requiredStack, stackOrShipped } from "../options.ts";
@@ -55,14 +56,21 @@ async function runAdopt(
 export function addStackCommands(program: Command): void {
   command(program, "validate", "check a stack file", "stack", "output").action(async (options: CommonOptions) => {
     const { validate } = await import("../../operations/validate/validate.ts");
-    print(validate(await requiredStack(options)), options);
+    const file = await requiredStack(options);
+    const outcome = validate(file);
+    if (file.stack.policy.custom) {
+      const { compileCustomPolicies } = await import("../../operations/validate/compile.ts");
+      outcome.notChecked.push(...(await compileCustomPolicies(file.stack, progress)));
+    }
+    print(outcome, options);
   });
 
   command(program, "render", "print the stack's Kubernetes objects, or as JSON every resource", "stack")
     .addOption(new Option("--format <format>", "how to print them").choices(["yaml", "json"]).default("yaml"))
     .action(async (options: CommonOptions) => {
       const { renderResources, kubernetesYaml } = await import("../../operations/render/render.ts");
-      const resources = await renderResources((await stackOrShipped(options)).config);
+      const { config, path } = await stackOrShipped(options);
+      const resources = await renderResources(config, dirname(path));
       await printFile(
         options.format === "json" ? `${JSON.stringify(resources, undefined, 2)}\n` : kubernetesYaml(resources),
       );

@@ -1,11 +1,12 @@
 # What `demo` applies. Only two of these say anything about where they run.
+# The stack's pool label takes the place of example.com/pool, and a namespace that may ask for platform that of streaming.
 apiVersion: v1
 kind: Namespace
 metadata: { name: argocd }
 ---
 apiVersion: v1
 kind: Namespace
-metadata: { name: ameide-dev }
+metadata: { name: streaming }
 ---
 apiVersion: v1
 kind: Namespace
@@ -52,14 +53,14 @@ spec:
 # This namespace may also use platform, so a pod can ask for it.
 apiVersion: apps/v1
 kind: StatefulSet
-metadata: { name: kafka, namespace: ameide-dev }
+metadata: { name: kafka, namespace: streaming }
 spec:
   replicas: 2
   selector: { matchLabels: { app: kafka } }
   template:
     metadata: { labels: { app: kafka } }
     spec:
-      nodeSelector: { ameide.io/pool: platform }
+      nodeSelector: { example.com/pool: platform }
       containers:
         - name: kafka
           image: registry.k8s.io/pause:3.10
@@ -105,7 +106,7 @@ spec:
   template:
     metadata: { labels: { app: intruder } }
     spec:
-      nodeSelector: { ameide.io/pool: system }
+      nodeSelector: { example.com/pool: system }
       containers:
         - name: intruder
           image: registry.k8s.io/pause:3.10

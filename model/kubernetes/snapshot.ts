@@ -142,13 +142,16 @@ export class Snapshot {
   readonly customWorkloads: KubeObject[] = [];
   /** The kinds that were given and that nothing reads. */
   readonly unusedKinds: string[];
+  /** The objects of each dump that it was read from. A live cluster has none. */
+  readonly files: readonly (readonly KubeObject[])[];
   readonly #byNamespace = new Map<string, Map<string | undefined, KubeObject[]>>();
   readonly #byKind = new Map<string, Map<string, KubeObject>>();
   readonly #sorted = new Map<string, KubeObject[]>();
   #podsByNode?: Map<string | undefined, Pod[]>;
 
   /** Of two objects with one name, the later counts. `collected` names kinds that are known to be complete. */
-  constructor(objects: Iterable<KubeObject>, collected: readonly string[] = []) {
+  constructor(objects: Iterable<KubeObject>, collected: readonly string[] = [], files: Snapshot["files"] = []) {
+    this.files = files;
     const unused = new Set<string>();
     for (const object of objects) {
       if (!isSnapshotKind(object.kind)) {
@@ -167,7 +170,7 @@ export class Snapshot {
   /** A snapshot with these objects too, each in place of any of its name. */
   including(objects: readonly KubeObject[]): Snapshot {
     const own = [...this.#byKind.values()].flatMap((ofKind) => [...ofKind.values()]);
-    const merged = new Snapshot([...own, ...this.customWorkloads, ...objects], [...this.#byKind.keys()]);
+    const merged = new Snapshot([...own, ...this.customWorkloads, ...objects], [...this.#byKind.keys()], this.files);
     merged.unusedKinds.push(...this.unusedKinds.filter((kind) => !merged.unusedKinds.includes(kind)));
     return merged;
   }

@@ -3,25 +3,22 @@
 import { isRecord } from "../collections.ts";
 import { CORDON_ANNOTATION, LABEL, PROJECT, SAFE_LOCAL_VOLUMES, SAFE_TO_EVICT } from "../well-known.ts";
 import { NOTE } from "./admission-notes.ts";
+import { fields, type Mask, masked } from "./mask.ts";
 import type { KubeObject, Manifest } from "./objects.ts";
+import {
+  CONTAINER_SECURITY,
+  detailOf,
+  hasPod,
+  KEPT,
+  keptNote,
+  onlyAnnotations,
+  POD_SECURITY_FIELDS,
+  savedDetail,
+} from "./pod-detail.ts";
+import { templateOf } from "./pod-template.ts";
 import { MIRROR_ANNOTATION } from "./pods.ts";
 import { EMPTY_KINDS, SNAPSHOT_KINDS, type Snapshot, type SnapshotKind } from "./snapshot.ts";
 import { DISK_TYPE_KEY } from "./volumes.ts";
-
-/** `true` keeps a value whole; a map keeps the named fields, of each item in a list; a function decides for itself. */
-type Mask = true | { [field: string]: Mask } | ((value: unknown) => unknown);
-
-const fields = (...names: string[]): Record<string, Mask> => Object.fromEntries(names.map((name) => [name, true]));
-
-function masked(value: unknown, mask: Mask): unknown {
-  if (mask === true) return value;
-  if (typeof mask === "function") return mask(value);
-  if (Array.isArray(value)) return value.map((item) => masked(item, mask));
-  if (!isRecord(value)) return undefined;
-  const kept: Record<string, unknown> = {};
-  for (const field in mask) if (value[field] != null) kept[field] = masked(value[field], mask[field] ?? true);
-  return kept;
-}
 
 /** AKS labels its nodes with the ids of identities, subscriptions and resource groups. */
 const AZURE_ID = /^kubernetes\.azure\.com\/(.*(identity|subscription|resourcegroup|guid).*)$/;
@@ -44,7 +41,7 @@ const METADATA = {
 const CONTAINER = {
   ...fields("name", "image", "restartPolicy"),
   resources: fields("requests", "limits"),
-  ports: fields("containerPort", "hostPort", "protocol"),
+  ...CONTAINER_SECURITY,
 };
 
 const VOLUME = {
@@ -79,6 +76,7 @@ const POD_SPEC = {
     "activeDeadlineSeconds",
     "restartPolicy",
   ),
+  ...POD_SECURITY_FIELDS,
   resourceClaims: fields("name"),
   containers: CONTAINER,
   initContainers: CONTAINER,
@@ -193,14 +191,22 @@ const MASKS: Record<SnapshotKind, Record<string, Mask>> = {
   ValidatingWebhookConfiguration: WEBHOOKS,
 };
 
-/** The items of a snapshot's `List`. */
-export function strippedItems(snapshot: Snapshot): Manifest[] {
+/** The items of a snapshot's `List`. Pods and workloads also keep the annotations that are asked for by key. */
+export function strippedItems(snapshot: Snapshot, annotationKeys: readonly string[] = []): Manifest[] {
+  const detail = savedDetail(detailOf(snapshot), annotationKeys);
   const kinds = Object.keys(SNAPSHOT_KINDS) as SnapshotKind[];
   const empty = kinds.filter((kind) => snapshot.knows(kind) && snapshot.all(kind).length === 0).join(",");
   const strip = (mask: Record<string, Mask>, object: KubeObject): Manifest => {
     const item = masked(object, { ...fields("apiVersion", "kind"), metadata: METADATA, ...mask }) as Manifest;
+    const template = templateOf(item);
+    const ofTemplate = template && onlyAnnotations(templateOf(object)?.metadata?.annotations, detail.annotations);
+    if (template && ofTemplate) template.metadata = { ...template.metadata, annotations: ofTemplate };
     const annotations = {
       ...item.metadata.annotations,
+      ...(hasPod(object) && {
+        ...onlyAnnotations(object.metadata.annotations, detail.annotations),
+        [KEPT]: keptNote(detail),
+      }),
       ...(object.kind === "Node" && empty && { [EMPTY_KINDS]: empty }),
     };
     item.metadata.annotations = Object.keys(annotations).length > 0 ? annotations : undefined;

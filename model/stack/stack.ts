@@ -1,4 +1,5 @@
 import { sortBy } from "../collections.ts";
+import type { Policy } from "../policy.ts";
 import { withModesOf } from "../vpa/modes.ts";
 import { labelOfRole, type Pool, resolvePools } from "./pool.ts";
 import { isSystem, STACK_POD_ROLES } from "./roles.ts";
@@ -13,6 +14,8 @@ export interface Stack extends Omit<StackSettings, "pools" | "cluster"> {
   location: string;
   cluster: StackSettings["cluster"] & { resourceGroup: string };
   pools: Pool[];
+  /** What the module in `policy.custom` gives, as its author wrote it. */
+  customPolicies?: readonly Policy[];
 }
 
 export function resolveStack(file: StackSettings, location: string): Stack {

@@ -1,8 +1,7 @@
 import { dryRun } from "../../kube/dry-run.ts";
-import { readObjects, takeSnapshot } from "../../kube/dump.ts";
+import { takeSnapshot } from "../../kube/dump.ts";
 import { KIND } from "../../kube/paths.ts";
 import { waitFor } from "../../kube/wait.ts";
-import { packageFile } from "../../local/package-files.ts";
 import { groupBy, sortBy, unique } from "../../model/collections.ts";
 import { zoneOf } from "../../model/kubernetes/hosts.ts";
 import type { KubeObject, Pod } from "../../model/kubernetes/objects.ts";
@@ -15,6 +14,7 @@ import { ClusterView } from "../cluster-view.ts";
 import { podFindings } from "../report/pod-findings.ts";
 import { finding, type Progress, type Result, result } from "../result.ts";
 import type { StackFile } from "../stack-file.ts";
+import { examplesFor } from "./examples.ts";
 
 type Example = KubeObject & { spec?: { replicas?: number } };
 
@@ -57,7 +57,7 @@ export function demo(file: StackFile, progress: Progress): Promise<Result> {
     await deploy(sandbox, file, progress);
     progress("Applying the example workloads");
     const { client } = sandbox;
-    const { objects } = await readObjects([packageFile("examples/demo/workloads.yaml")]);
+    const objects = examplesFor(file.stack);
     const [namespaces, workloads] = [
       objects.filter(({ kind }) => kind === "Namespace"),
       objects.filter(({ kind }) => kind !== "Namespace"),

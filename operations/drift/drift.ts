@@ -108,7 +108,7 @@ function clusterFindings(stack: Stack, snapshot: Snapshot): Finding[] {
   });
   const open = snapshot.all("Namespace").filter(({ metadata }) => metadata.labels?.[BREAK_GLASS_LABEL] === "true");
   const close = (name: string): string =>
-    `Placement and spread are lifted here. Close it: kubectl label namespace ${name} ${BREAK_GLASS_LABEL}-`;
+    `${stack.policy.custom ? "Placement, spread and the custom policies" : "Placement and spread"} are lifted here. Close it: kubectl label namespace ${name} ${BREAK_GLASS_LABEL}-`;
   return [
     ...pools,
     ...open.map((namespace) => finding("error", "break-glass", namespace, close(namespace.metadata.name))),

@@ -10,7 +10,8 @@ import { exemptNamespaces } from "../../model/stack/exemptions.ts";
 import { entryFor } from "../../model/stack/namespaces.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { listed } from "../../model/text.ts";
-import { admissionGaps, inputGaps } from "../../rehearsal/gaps.ts";
+import { customPolicies } from "../../policies/custom/governed.ts";
+import { admissionGaps, customGaps, inputGaps } from "../../rehearsal/gaps.ts";
 import type { ApiServer } from "../../rehearsal/programs/api-server.ts";
 import { withPrograms } from "../../rehearsal/programs/index.ts";
 import { worldOf } from "../../rehearsal/world.ts";
@@ -48,13 +49,25 @@ const KINDS: SnapshotKind[] = [
 async function admit(apiServer: ApiServer, stack: Stack, workloads: readonly Workload[]): Promise<Explained[]> {
   const whole = workloads.filter(({ object }) => isBuiltInWorkload(object.kind)).map(({ object }) => object);
   const answers = await apiServer.admit(stack, [...whole, ...workloads.map(({ pod }) => pod)]);
+  const custom = customPolicies(stack).map(({ name }) => name);
+  const isCustom = (words: string): boolean => custom.some((name) => words.startsWith(`${name}: `));
+  const agents = workloads
+    .filter(({ object }) => object.kind === "DaemonSet" && custom.length > 0)
+    .map(({ pod }) => pod);
+  const asAgents = await apiServer.admit(stack, agents, { asDaemonSetController: true });
   return workloads.map(({ object, pod }, index) => {
     const [asWorkload, asPod] = [answers[whole.indexOf(object)], answers[whole.length + index] as Admission<Pod>];
     if (asWorkload?.refusal !== undefined) return { object, answer: asWorkload };
-    // Only the DaemonSet controller may create such a pod, and no rule of ours touches it then.
+    const warnings = asWorkload?.warnings ?? [];
+    // The built-in rules say the same of a workload and of its pod.
+    if (object.kind !== "DaemonSet")
+      return { object, answer: { ...asPod, warnings: unique([...warnings.filter(isCustom), ...asPod.warnings]) } };
+    // Only the DaemonSet controller may create such a pod, and only custom policies touch it then.
+    const asAgent = asAgents[agents.indexOf(pod)];
+    if (asAgent?.refusal !== undefined && isCustom(asAgent.refusal)) return { object, answer: asAgent };
     return {
       object,
-      answer: object.kind === "DaemonSet" ? { admitted: pod, warnings: asWorkload?.warnings ?? [] } : asPod,
+      answer: { admitted: pod, warnings: [...warnings, ...(asAgent?.warnings.filter(isCustom) ?? [])] },
     };
   });
 }
@@ -68,6 +81,7 @@ function gapsOf(stack: Stack, described: Snapshot, pods: readonly Pod[], { label
   const gaps = [
     ...inputGaps(described, pods, KINDS).filter(({ kind }) => kind !== "claims-missing"),
     ...admissionGaps(described, pods, true),
+    ...customGaps(stack, described, true),
   ];
   return [
     ...guessed.map(

@@ -4,7 +4,7 @@ import { workloadKey } from "../../model/kubernetes/pods.ts";
 import { listed } from "../../model/text.ts";
 import { LABEL } from "../../model/well-known.ts";
 import { nextPods } from "../../rehearsal/future-pods.ts";
-import { admissionGaps, inputGaps } from "../../rehearsal/gaps.ts";
+import { admissionGaps, customGaps, inputGaps, mutationGaps } from "../../rehearsal/gaps.ts";
 import { peaks } from "../../rehearsal/workloads.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import { gapLines } from "../wording/gaps.ts";
@@ -49,6 +49,7 @@ export function leftOut(
             replicas.map(({ origin }) => origin),
           )
         : []),
+      ...(isAdmitted ? [...customGaps(view.stack, snapshot), ...mutationGaps(view.stack)] : []),
     ]),
     ...lines.filter((line) => typeof line === "string"),
   ];

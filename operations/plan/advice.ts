@@ -25,6 +25,14 @@ export interface Circumstances {
 const namespacesOf = (alike: readonly Trouble[]): string[] =>
   unique(alike.map(({ replica }) => replica.workload.namespace));
 
+/** `name` is that of the policy that changed; with none, the module's path did. */
+function comesOfCustom(name: string | undefined, { reason }: Trouble, { customPolicies = [] }: Stack): boolean {
+  const changed = customPolicies.filter((policy) => policy.name === (name ?? policy.name));
+  return changed.some((policy) =>
+    reason.kind === "policy" ? policy.name === reason.policy : policy.type === "mutation",
+  );
+}
+
 function bearsOn(
   { path: [section, name = "", key] }: Setting,
   alike: readonly Trouble[],
@@ -38,6 +46,7 @@ function bearsOn(
       namespaces.some((one) => !entryFor(head, one)?.mode) &&
       (kind === "refused" || reason.kind !== "taint" || head.policy.mode !== "enforce")
     );
+  if (section === "policy" && name === "custom") return comesOfCustom(key, alike[0] as Trouble, head);
   if (section === "policy" || section === "poolLabel") return kind === "refused" || reason.kind === "spread";
   if (section === "kyverno" || section === "vpa" || section === "monitoring")
     return stage === "new" || reason.kind === "cpu" || reason.kind === "memory";

@@ -12,6 +12,7 @@ import type { StackFile } from "../stack-file.ts";
 import { expiredExceptionFindings, problemFindings } from "../validate/validate.ts";
 import { causesOf, troubleFindings, troubleTables } from "../wording/troubles.ts";
 import { planVoice } from "./advice.ts";
+import { changedPolicies, hidesPolicyChange, SHARED_MODULE } from "./changed-policies.ts";
 import { changedSettings, type Setting, settingsTable } from "./changed-settings.ts";
 import { clusterGaps } from "./cluster-update.ts";
 import { diffFindings } from "./diff-findings.ts";
@@ -132,9 +133,15 @@ function fileWarnings({ head, base }: PlanInputs): Finding[] {
 
 export async function plan(inputs: PlanInputs, progress: Progress): Promise<Result> {
   const { head, base, preview, snapshot } = inputs;
-  const [diff, settings] = [diffFindings(preview), base ? changedSettings(base, head) : []];
+  const [diff, settings] = [
+    diffFindings(preview),
+    base ? [...changedSettings(base, head), ...changedPolicies(base, head)] : [],
+  ];
+  const isModuleShared = base !== undefined && hidesPolicyChange(base, head, preview);
+  // With no old policies to excuse them, all refusals count.
+  const before = base && (isModuleShared ? { ...base.stack, customPolicies: [] } : base.stack);
   if (snapshot) progress("Rehearsing the change on kube-scheduler");
-  const comparison = snapshot && (await rehearse(snapshot, head.stack, base?.stack ?? preview));
+  const comparison = snapshot && (await rehearse(snapshot, head.stack, before ?? preview));
   const rehearsed = comparison && told(comparison, inputs, settings);
   const isNew = (found: Finding): boolean =>
     !diff.findings.some(({ rule, name }) => rule === found.rule && name === found.name);
@@ -160,7 +167,7 @@ export async function plan(inputs: PlanInputs, progress: Progress): Promise<Resu
     ...(isUnknown && { verdict: "unknown" }),
     summary: summaryOf(inputs, comparison),
     findings: findings.map((found) => ({ ...found, message: withoutIds(found.message) })),
-    notChecked: [...gaps(inputs), ...(rehearsed?.notChecked ?? [])],
+    notChecked: [...gaps(inputs), ...(isModuleShared ? [SHARED_MODULE] : []), ...(rehearsed?.notChecked ?? [])],
     tables: [settingsTable(settings, head), diffTable(preview.changes), ...(rehearsed?.tables ?? [])],
     data: {
       changes,

@@ -10,6 +10,7 @@ import { stillRuns, undrainedDeletion } from "../../model/stack/unsafe-changes.t
 import { growToMinimum } from "../../rehearsal/changes/resize-pool.ts";
 import { restack, touchedPools } from "../../rehearsal/changes/restack.ts";
 import { type Comparison, compare } from "../../rehearsal/compare.ts";
+import { customRefusals } from "../../rehearsal/custom-refusals.ts";
 import { withPrograms } from "../../rehearsal/programs/index.ts";
 import { simulate } from "../../rehearsal/simulate.ts";
 import { type World, worldOf } from "../../rehearsal/world.ts";
@@ -55,7 +56,8 @@ export function rehearse(snapshot: Snapshot, head: Stack, base: Stack | Preview)
   const ways = [[restack(head, "largest first")], [restack(head, "smallest first")]] as const;
   return withPrograms(snapshot, async (programs) => {
     const declared = await simulate(programs, world, cutBeforeGrown(snapshot, world.pools, head).map(growToMinimum));
-    return compare(programs, declared.world, { ways, touched: touchedPools(world, head) });
+    const comparison = await compare(programs, declared.world, { ways, touched: touchedPools(world, head) });
+    return { ...comparison, troubles: [...comparison.troubles, ...(await customRefusals(programs, world, head))] };
   });
 }
 

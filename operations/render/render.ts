@@ -1,4 +1,5 @@
 import { execa } from "execa";
+import { withAbsoluteModule } from "../../loading/custom-policies.ts";
 import { nodeArguments } from "../../local/package-files.ts";
 import { sortBy } from "../../model/collections.ts";
 import { UserError } from "../../model/errors.ts";
@@ -25,9 +26,9 @@ function lastLineOf(stdout: string): Rendered {
 }
 
 /** Every resource of a first `pulumi up`, from the real program. It needs neither Pulumi's CLI nor Azure. */
-export async function renderResources(config: Record<string, unknown>): Promise<RenderedResource[]> {
+export async function renderResources(config: Record<string, unknown>, folder = "."): Promise<RenderedResource[]> {
   const { stdout, stderr, exitCode, signal } = await execa(process.execPath, nodeArguments("sandbox/render-main"), {
-    input: JSON.stringify(config),
+    input: JSON.stringify(withAbsoluteModule(config, folder)),
     reject: false,
   });
   const { resources, failure } = lastLineOf(stdout);

@@ -7,7 +7,9 @@ import { type Pod, qualifiedName } from "../../model/kubernetes/objects.ts";
 import { needsPlace } from "../../model/kubernetes/pods.ts";
 import { SNAPSHOT_KINDS, type Snapshot, type SnapshotKind } from "../../model/kubernetes/snapshot.ts";
 import { strippedItems } from "../../model/kubernetes/strip.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { plural } from "../../model/text.ts";
+import { annotationsRead } from "../../policies/custom/needs.ts";
 import { type Result, result } from "../result.ts";
 
 export interface SnapshotSource extends ClusterChoice {
@@ -71,8 +73,10 @@ export function requireWorthSaving(snapshot: Snapshot, path: string | undefined)
 }
 
 /** One object a line, so that a committed snapshot diffs well. */
-export function snapshotText(snapshot: Snapshot): string {
-  const lines = strippedItems(snapshot).map((item) => JSON.stringify(item));
+export function snapshotText(snapshot: Snapshot, stack?: Stack): string {
+  const lines = strippedItems(snapshot, annotationsRead(stack?.customPolicies ?? [])).map((item) =>
+    JSON.stringify(item),
+  );
   return `{"apiVersion":"v1","kind":"List","items":[\n${lines.join(",\n")}\n]}\n`;
 }
 

@@ -37,8 +37,17 @@ const LINES: Record<Gap["kind"], (names: string[]) => string> = {
     `The own scheduler of ${plural(pods.length, "pod")} (${some(pods)}): the default one placed them.`,
   "resource-claims": (pods) => `The devices that ${some(pods)} claim by dynamic resource allocation.`,
   policies: (names) => `Admission policies that need what the input lacks: ${some(names)}.`,
+  "custom-fields": (names) =>
+    `Custom policies that read fields which the snapshot lacks: ${listed(names)}. Take it again with \`snapshot --stack NAME\`, which keeps security contexts and the annotations that they name, or pass a whole dump from \`kubectl get … -o json\`.`,
+  "custom-request": (names) =>
+    `Custom policies that read what only a real request has, such as its caller, the old object or a ConfigMap: ${listed(names)}.`,
+  "custom-kinds": (names) =>
+    `What these custom policies do to the kinds and operations that are not rehearsed: ${listed(names)}.`,
+  "custom-kyverno": (names) => `Custom policies that only Kyverno runs: ${listed(names)}.`,
+  "custom-mutations": (names) =>
+    `What custom mutations added to the running pods, which their replacements keep here, and any change of priority, scheduler or volumes: ${listed(names)}.`,
   webhooks: (names) => `What these admission webhooks do to new pods, beyond the stack's own policies: ${some(names)}.`,
-  "pod-security": (names) => `Pod Security admission in ${some(names)}: a snapshot keeps no security contexts.`,
+  "pod-security": (names) => `Pod Security admission in ${some(names)}: a rehearsal does not apply it.`,
   architecture: (names) =>
     `Whether the images of ${some(names)} run on another architecture: they move between amd64 and arm64 nodes.`,
   "zonal-growth": (names) =>

@@ -20,6 +20,7 @@ const FUTURE_RULES: Partial<Record<Stage, string>> = {
   next: "cannot-start",
   peak: "hpa-maximum",
   surge: "rollout-stalls",
+  update: "refused",
 };
 const isFuture = ({ stage }: Trouble): boolean => stage in FUTURE_RULES;
 const workloadsIn = (troubles: readonly Trouble[]): Map<string, Trouble[]> =>
@@ -43,6 +44,8 @@ function eventOf({ stage, kind, when }: Trouble, count: number, workloads: numbe
       "A rollout would stall at its first new pod",
       `${idle} could not roll out, for want of a place for one more pod`,
     ];
+  if (stage === "update")
+    return ["Its next update would be refused", `Admission would refuse the next update of ${idle}`];
   if (stage === "waiting") return ["It has no node", `${plural(count, "waiting pod")} would have no node`];
   if (stage === "new")
     return ["The change makes this pod, and it would have no node", `${plural(count, "new pod")} would have no node`];

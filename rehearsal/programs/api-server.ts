@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import pMap from "p-map";
 import type { KubeClient } from "../../kube/client.ts";
+import { connectWithToken } from "../../kube/connect.ts";
 import { type Admission, dryRun } from "../../kube/dry-run.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import { ensureNamespace, waitForAdmission } from "../../local/admission.ts";
@@ -14,8 +15,10 @@ import { type KubeObject, type Labels, type Manifest, qualifiedName } from "../.
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import { createdLabels } from "../../model/stack/namespaces.ts";
 import type { Stack } from "../../model/stack/stack.ts";
+import type { Needs } from "../../policies/custom/needs.ts";
 import { nativeForm } from "../../policies/forms.ts";
 import { schedulingPolicies } from "../../policies/scheduling/index.ts";
+import { customAdmission } from "../custom-admission.ts";
 import { otherPolicies, POD_SECURITY } from "../other-admission.ts";
 import { ownWorkloads } from "../own-workloads.ts";
 
@@ -28,7 +31,14 @@ const AT_ONCE = { concurrency: 16 };
 interface Rules {
   policies: Manifest[];
   namespaces: Record<string, Labels>;
+  needs: Needs;
 }
+
+/** The guard lets in a DaemonSet's pod only from this account. */
+const DAEMON_SET_CONTROLLER = {
+  "impersonate-user": "system:serviceaccount:kube-system:daemon-set-controller",
+  "impersonate-group": "system:masters",
+};
 
 const bare = ({
   apiVersion,
@@ -82,9 +92,13 @@ export class ApiServer {
       (policy.resources.some(({ resources }) => resources.includes("pods")) &&
         (policy.type !== "validation" || policy.action === "deny"));
     const own = stack ? ownWorkloads(stack).map(({ metadata }) => metadata.namespace ?? "default") : [];
+    const { applied, needs } = customAdmission(stack, this.#snapshot, this.#hasWholeObjects);
     const rules = {
+      needs,
       policies: [
-        ...(stack ? schedulingPolicies(stack) : []).filter(matters).flatMap(nativeForm).map(inLocalVersion),
+        ...[...(stack ? schedulingPolicies(stack) : []).filter(matters), ...applied]
+          .flatMap(nativeForm)
+          .map(inLocalVersion),
         ...otherPolicies(this.#snapshot, this.#hasWholeObjects).applied.map(bare),
       ],
       namespaces: Object.fromEntries(
@@ -100,6 +114,11 @@ export class ApiServer {
   hasRules(stack: Stack | undefined): boolean {
     const limits = this.#snapshot.all("LimitRange").length + this.#snapshot.all("ResourceQuota").length;
     return limits > 0 || this.#rulesOf(stack).policies.length > 0;
+  }
+
+  /** How much of a pod the stack's custom policies must be shown. */
+  needsOf(stack: Stack | undefined): Needs {
+    return this.#rulesOf(stack).needs;
   }
 
   async #loadLimits(client: KubeClient): Promise<void> {
@@ -135,17 +154,27 @@ export class ApiServer {
   }
 
   /** Objects that differ only in their name, as replicas do, get one answer. */
-  async admit<T extends KubeObject>(stack: Stack | undefined, objects: readonly T[]): Promise<Admission<T>[]> {
+  async admit<T extends KubeObject>(
+    stack: Stack | undefined,
+    objects: readonly T[],
+    { asDaemonSetController = false } = {},
+  ): Promise<Admission<T>[]> {
     const rules = this.#rulesOf(stack);
     const answers = this.#answers.get(rules) ?? new Map<string, Promise<Admission<KubeObject>>>();
     this.#answers.set(rules, answers);
+    const namesCount = this.#hasWholeObjects || rules.needs.readsName;
     const keys = objects.map((object) =>
-      JSON.stringify(this.#hasWholeObjects ? object : { ...object, metadata: { ...object.metadata, name: "" } }),
+      JSON.stringify([
+        asDaemonSetController,
+        namesCount || object.kind !== "Pod" ? object : { ...object, metadata: { ...object.metadata, name: "" } },
+      ]),
     );
     const plane = keys.every((key) => answers.has(key)) ? undefined : await this.#putInForce(rules);
+    const client =
+      plane && asDaemonSetController ? connectWithToken(plane.access, DAEMON_SET_CONTROLLER) : plane?.client;
     const ask = (object: T, index: number): Promise<Admission<KubeObject>> | undefined => {
       const key = keys[index] ?? "";
-      if (plane && !answers.has(key)) answers.set(key, dryRun(plane.client, object));
+      if (client && !answers.has(key)) answers.set(key, dryRun(client, object));
       return answers.get(key);
     };
     return (await pMap(objects, ask, AT_ONCE)) as Admission<T>[];

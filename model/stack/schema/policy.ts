@@ -32,6 +32,7 @@ export const policySchema = z.strictObject({
   spread: spread.prefault({}).describe("Zone and host spread."),
   exemptNamespaces: exemptNamespaces.prefault({}).describe("Changes to the namespaces in which no policy applies."),
   exceptions: z.array(exception).default([]).describe("Pods that placement or spread leaves alone."),
+  custom: text.optional().describe("A module with [your own policies](own-policies.md), relative to the stack file."),
 });
 
 export const kyvernoSchema = z.strictObject({

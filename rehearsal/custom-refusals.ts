@@ -1,0 +1,83 @@
+// What only custom policies refuse, and no restart shows: the pods of DaemonSets, and workloads themselves.
+import type { Admission } from "../kube/dry-run.ts";
+import type { KubeObject, Pod } from "../model/kubernetes/objects.ts";
+import { workloadOf } from "../model/kubernetes/pods.ts";
+import { podOf } from "../model/kubernetes/templates.ts";
+import { exemptNamespaces } from "../model/stack/exemptions.ts";
+import type { Stack } from "../model/stack/stack.ts";
+import { admissible, admissibleWorkload } from "./admissible.ts";
+import type { Stage, Trouble } from "./compare.ts";
+import { coversWorkloads, customAdmission } from "./custom-admission.ts";
+import { reasonOfRefusal } from "./new-pods.ts";
+import type { Programs } from "./programs/index.ts";
+import { replicaOf, type World } from "./world.ts";
+
+type Ask = (stack: Stack | undefined) => Promise<Admission<KubeObject>[]>;
+
+const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet", "CronJob"] as const;
+
+/** Asks under the new stack, and under the old one only if something is refused. */
+async function refusals(world: World, head: Stack, ask: Ask) {
+  const after = await ask(head);
+  const before = after.some(({ admitted }) => !admitted) ? await ask(world.stack) : [];
+  return after.flatMap((answer, index) => {
+    const isOlder = !before[index]?.admitted && before[index]?.policy === answer.policy;
+    return answer.admitted ? [] : [{ index, answer, isOlder }];
+  });
+}
+
+export async function customRefusals({ apiServer }: Programs, world: World, head: Stack): Promise<Trouble[]> {
+  const { snapshot } = world;
+  const { applied } = customAdmission(head, snapshot);
+  if (applied.length === 0) return [];
+  const exempt = exemptNamespaces(head);
+  const isGoverned = ({ metadata }: KubeObject): boolean => !exempt.includes(metadata.namespace ?? "default");
+  const agents = world.daemonSets.filter(isGoverned);
+  const workloads = (applied.some(coversWorkloads) ? WORKLOAD_KINDS : [])
+    .flatMap((kind) => snapshot.all(kind))
+    .filter((object) => isGoverned(object) && podOf(object));
+
+  const askAgents: Ask = (stack) => {
+    const asNew = (pod: Pod): Pod => ({
+      ...pod,
+      metadata: { ...pod.metadata, namespace: pod.metadata.namespace ?? "default" },
+      spec: { ...pod.spec, nodeName: undefined },
+    });
+    const pods = agents.map((pod) => admissible(asNew(pod), apiServer.needsOf(stack)));
+    return apiServer.admit(stack, pods, { asDaemonSetController: true });
+  };
+  const askWorkloads: Ask = (stack) =>
+    apiServer.admit(
+      stack,
+      workloads.map((object) => admissibleWorkload(object, apiServer.needsOf(stack))),
+    );
+
+  const trouble = (pod: Pod, stage: Stage, answer: Admission<KubeObject>, isOlder: boolean): Trouble => ({
+    replica: replicaOf(pod, workloadOf(pod)),
+    when: "at its next restart",
+    kind: "refused",
+    reason: reasonOfRefusal(pod, answer, { ...world, stack: head }),
+    stage,
+    isOlder,
+  });
+  const ofAgents = (await refusals(world, head, askAgents)).flatMap(({ index, answer, isOlder }) => {
+    const agent = agents[index] as Pod;
+    const { namespace, name } = workloadOf(agent);
+    const running = snapshot.inNamespace("Pod", namespace).filter((pod) => {
+      const owner = workloadOf(pod);
+      return owner.kind === "DaemonSet" && owner.name === name;
+    });
+    if (running.length === 0) return [trouble(agent, "next", answer, isOlder)];
+    return running.map((pod) => trouble(pod, "running", answer, isOlder));
+  });
+  const ofWorkloads = (await refusals(world, head, askWorkloads)).map(({ index, answer, isOlder }) => {
+    const object = workloads[index] as KubeObject;
+    const { name, namespace = "default" } = object.metadata;
+    const pod = podOf(object) as Pod;
+    return {
+      ...trouble(pod, "update", answer, isOlder),
+      replica: replicaOf(pod, { namespace, kind: object.kind, name }),
+    };
+  });
+  return [...ofAgents, ...ofWorkloads];
+}

@@ -1,0 +1,23 @@
+name: Test
+on:
+  pull_request:
+  push:
+    branches: [main]
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+          cache: npm
+      - uses: mamba-org/setup-micromamba@v2
+      - run: npm ci
+      - run: npm test
+      - run: npx aks-platform validate --stack dev
+      - run: npx aks-platform validate --stack prod

@@ -1,0 +1,9 @@
+name: __NAME__
+description: An AKS cluster, its node pools, and the policies that place workloads on them.
+main: index.ts
+runtime:
+  name: nodejs
+  options:
+    # tsx loads the program in a fraction of the time that Pulumi's bundled ts-node takes.
+    typescript: false
+    nodeargs: --import tsx
