@@ -33,21 +33,21 @@ function comesOfCustom(name: string | undefined, { reason }: Trouble, { customPo
   );
 }
 
-function bearsOn(
-  { path: [section, name = "", key] }: Setting,
-  alike: readonly Trouble[],
-  { base, head, after }: Circumstances,
-): boolean {
-  const [{ kind, reason, stage }, namespaces] = [alike[0] as Trouble, namespacesOf(alike)];
+function comesOfPolicy([name, key]: readonly string[], alike: readonly Trouble[], head: Stack): boolean {
+  const { kind, reason } = alike[0] as Trouble;
+  if (name === "custom") return comesOfCustom(key, alike[0] as Trouble, head);
+  if (name !== "mode") return kind === "refused" || reason.kind === "spread";
+  return (
+    namespacesOf(alike).some((one) => !entryFor(head, one)?.mode) &&
+    (kind === "refused" || reason.kind !== "taint" || head.policy.mode !== "enforce")
+  );
+}
+
+function bearsOn({ path }: Setting, alike: readonly Trouble[], { base, head, after }: Circumstances): boolean {
+  const [[section, name = "", key], { reason, stage }] = [path, alike[0] as Trouble];
   if (section === "namespaces")
-    return namespaces.some((one) => one === name || (name.endsWith("*") && one.startsWith(name.slice(0, -1))));
-  if (section === "policy" && name === "mode")
-    return (
-      namespaces.some((one) => !entryFor(head, one)?.mode) &&
-      (kind === "refused" || reason.kind !== "taint" || head.policy.mode !== "enforce")
-    );
-  if (section === "policy" && name === "custom") return comesOfCustom(key, alike[0] as Trouble, head);
-  if (section === "policy" || section === "poolLabel") return kind === "refused" || reason.kind === "spread";
+    return namespacesOf(alike).some((one) => one === name || (name.endsWith("*") && one.startsWith(name.slice(0, -1))));
+  if (section === "policy" || section === "poolLabel") return comesOfPolicy(path.slice(1), alike, head);
   if (section === "kyverno" || section === "vpa" || section === "monitoring")
     return stage === "new" || reason.kind === "cpu" || reason.kind === "memory";
   if (section !== "pools" || reason.kind === "forbidden-pool") return false;
