@@ -87,7 +87,7 @@ describe("a stack with every production setting", () => {
     assert.deepEqual(sent, []);
   });
 
-  it("previews the other changes as updates, which replace no role", async () => {
+  it("previews the other changes as updates, and keeps the cluster when an id changes only its case", async () => {
     rewrite(path, SETTINGS, {
       cluster: {
         apiServer: { privateDnsZone: "none" },
@@ -101,7 +101,11 @@ describe("a stack with every production setting", () => {
     const previewed = await preview(sandbox);
     assert.deepEqual(
       [...previewed.errors, ...previewed.steps.filter((step) => !step.startsWith("update"))],
-      ["delete RoleAssignment cluster-dns-network", "delete RoleAssignment cluster-dns-zone"],
+      [
+        "replace RoleAssignment cluster-disk-encryption-set",
+        "delete RoleAssignment cluster-dns-network",
+        "delete RoleAssignment cluster-dns-zone",
+      ],
     );
     assert.deepEqual(
       diffFindings(previewed).findings.map(({ rule }) => rule),

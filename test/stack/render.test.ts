@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import yaml from "js-yaml";
 import { inLocalVersion } from "../../local/local-form.ts";
 import { isRecord } from "../../model/collections.ts";
 import { kubernetesYaml, renderResources } from "../../operations/render/render.ts";
+import { loadStackFile } from "../../operations/stack-file.ts";
 import { corpusFile, corpusIt } from "../support/corpus.ts";
+import { customFile, NO_LATEST } from "../support/custom.ts";
 import { namespace, POOL } from "../support/objects.ts";
 import { apiServer } from "../support/plane.ts";
 import { configOf, MINIMAL, shipped } from "../support/stacks.ts";
@@ -106,6 +109,22 @@ describe("what the program declares", () => {
     assert.deepEqual(
       [objects[0].kind, objects.every(({ apiVersion, metadata }) => apiVersion && metadata.name)],
       ["Namespace", true],
+    );
+  });
+
+  it("takes every image from the mirror, and deploys a custom policy in both forms", async () => {
+    const own = { imageRegistry: "mirror.example/aks", vpa: {}, monitoring: { backend: "prometheus-operator" } };
+    const { config, path } = loadStackFile(customFile([NO_LATEST], shipped("prod"), own));
+    const resources = await renderResources(config, dirname(path));
+    const hosts = [...JSON.stringify(resources).matchAll(/"(?:image|registry)":"([^/"]+)/g)].map(([, host]) => host);
+    assert.ok(hosts.length >= 5, hosts.join());
+    assert.deepEqual([...new Set(hosts)], ["mirror.example"]);
+    const { values } = inputsOf(resources, "Release")[0];
+    for (const part of ["global", "test", "webhooksCleanup"])
+      assert.equal(values[part].image.registry, "mirror.example/aks");
+    assert.deepEqual(
+      resources.flatMap(({ inputs }) => (inputs.metadata?.name === "no-latest" ? inputs.kind : [])).sort(),
+      ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingPolicy"],
     );
   });
 
