@@ -12,7 +12,10 @@ export interface Grant {
   scope: string;
 }
 
-const grant = (name: string, role: string, scope: string): Grant => ({ name: name.toLowerCase(), role, scope });
+/** In lower case: another spelling would replace the assignment, and Azure refuses the new one as a duplicate. */
+function grant(name: string, role: string, scope: string): Grant {
+  return { name: name.toLowerCase(), role, scope: scope.toLowerCase() };
+}
 
 /** Azure checks these when it creates or updates the cluster, so they come before it. */
 export function controlPlaneGrants({ cluster: { network, apiServer, diskEncryptionSetId } }: Stack): Grant[] {

@@ -32,10 +32,10 @@ describe("a stack with every production setting", () => {
       roles(first.sent.slice(0, at))
         .map(({ scope }) => scope.split("/").at(-2))
         .sort(),
-      ["diskEncryptionSets", "privateDnsZones", "publicIPAddresses", "subnets", "virtualNetworks"],
+      ["diskencryptionsets", "privatednszones", "publicipaddresses", "subnets", "virtualnetworks"],
     );
     const later = roles(first.sent.slice(at));
-    const holderOf = (id) => later.find(({ scope }) => scope === id).principalId;
+    const holderOf = (id) => later.find(({ scope }) => scope === id.toLowerCase()).principalId;
     assert.deepEqual([holderOf(REGISTRY), holderOf(VAULT)], [KUBELET_ID, KEY_VAULT_DRIVER_ID]);
   });
 
@@ -87,7 +87,7 @@ describe("a stack with every production setting", () => {
     assert.deepEqual(sent, []);
   });
 
-  it("previews the other changes as updates, and keeps the cluster when an id changes only its case", async () => {
+  it("previews the other changes as updates, and replaces nothing when an id changes only its case", async () => {
     rewrite(path, SETTINGS, {
       cluster: {
         apiServer: { privateDnsZone: "none" },
@@ -101,11 +101,7 @@ describe("a stack with every production setting", () => {
     const previewed = await preview(sandbox);
     assert.deepEqual(
       [...previewed.errors, ...previewed.steps.filter((step) => !step.startsWith("update"))],
-      [
-        "replace RoleAssignment cluster-disk-encryption-set",
-        "delete RoleAssignment cluster-dns-network",
-        "delete RoleAssignment cluster-dns-zone",
-      ],
+      ["delete RoleAssignment cluster-dns-network", "delete RoleAssignment cluster-dns-zone"],
     );
     assert.deepEqual(
       diffFindings(previewed).findings.map(({ rule }) => rule),
