@@ -1,60 +1,104 @@
 import assert from "node:assert/strict";
-import { cpSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
+import { waitForAdmission } from "../../local/admission.ts";
 import { packageFile } from "../../local/package-files.ts";
 import { scratchFolder } from "../../local/process.ts";
+import { toolPath } from "../../local/tools.ts";
+import { errorRules, withRule } from "../support/cli.ts";
 import { processesUsing } from "../support/processes.ts";
+import { addNamespace, emptySandbox, readyPods } from "../support/sandbox.ts";
 
 const RUN_WITH_MOCKS = `
-const pulumi = require("@pulumi/pulumi");
+import * as pulumi from "@pulumi/pulumi";
 pulumi.runtime.setAllConfig({ "project:kubeconfig": "none" });
 const newResource = ({ type, name, inputs }) => console.log(type, name) ?? { id: name, state: inputs };
-pulumi.runtime.setMocks({ newResource, call: () => ({}) }).then(() => require("./index.js"));`;
+await pulumi.runtime.setMocks({ newResource, call: () => ({}) });
+await import("./library.ts");`;
 
-describe("the packed package, installed in an empty folder", function () {
+describe("a project that init writes, from the packed package", function () {
   this.timeout(900_000);
-  const [cwd, temporary] = [scratchFolder(), scratchFolder()];
-  const run = (program, ...args) => execa(program, args, { cwd, preferLocal: true, env: { TMPDIR: temporary } });
+  const [tool, cwd, temporary] = [scratchFolder(), scratchFolder(), scratchFolder()];
+  const inProject =
+    (options) =>
+    (program, ...args) =>
+      execa(program, args, { cwd, preferLocal: true, ...options });
+  const run = inProject({ env: { TMPDIR: temporary } });
+  const answer = async (...args) =>
+    JSON.parse((await inProject({ reject: false })("aks-platform", ...args, "--format", "json")).stdout);
+  const example = (path) => join(cwd, "node_modules/aks-platform/examples", path);
 
   before(async () => {
-    await execa("npm", ["pack", "--pack-destination", cwd], { cwd: packageFile(".") });
-    const [tarball] = readdirSync(cwd);
-    writeFileSync(join(cwd, "package.json"), '{ "private": true }');
-    await run("npm", "install", "--prefer-offline", "--no-audit", "--no-fund", `./${tarball}`);
+    const install = ["install", "--prefer-offline", "--no-audit", "--no-fund"];
+    await execa("npm", ["pack", "--pack-destination", tool], { cwd: packageFile(".") });
+    const [tarball] = readdirSync(tool);
+    writeFileSync(join(tool, "package.json"), '{ "private": true }');
+    await execa("npm", [...install, `./${tarball}`], { cwd: tool });
+    const flags = ["--name", "shop", "--location", "westeurope", "--pool-label", "shop.example/pool"];
+    await execa("aks-platform", ["init", cwd, ...flags], { cwd: tool, preferLocal: true });
+    // Spares npm the unpacking of what is the same in both.
+    renameSync(join(tool, "node_modules"), join(cwd, "node_modules"));
+    await run("npm", ...install);
   });
 
   it("runs the demo, and leaves no process", async () => {
     const { workloads, findings } = JSON.parse((await run("aks-platform", "demo", "--format", "json")).stdout);
     assert.deepEqual(
       workloads.map(({ pools }) => pools.join()),
-      ["platform", "platform", "spot", "apps", "gpu"],
+      ["platform", "spot", "apps", "platform", "gpu"],
     );
     assert.deepEqual(
-      [Object.values(workloads[3].zones), findings.map(({ rule, name }) => `${rule} ${name}`)],
+      [Object.values(workloads[2].zones), findings.map(({ rule, name }) => `${rule} ${name}`)],
       [[2, 2, 2], ["refused intruder"]],
     );
     assert.deepEqual(processesUsing(temporary), []);
   });
 
-  it("gives another Pulumi program its components and their types", async () => {
-    cpSync(join(cwd, "node_modules/aks-platform/examples/existing-cluster/index.ts"), join(cwd, "index.ts"));
+  it("passes its own tests with another program's use of the library, and actionlint, on one copy of Pulumi", async () => {
+    cpSync(example("existing-cluster/index.ts"), join(cwd, "library.ts"));
     writeFileSync(
       join(cwd, "wrong.ts"),
       'import type { Policy } from "aks-platform";\n// @ts-expect-error\nexport const wrong: Policy = { type: "none" };\n',
     );
-    await run(
-      process.execPath,
-      packageFile("node_modules/typescript/bin/tsc"),
-      "--strict",
-      "--skipLibCheck",
-      "--module",
-      "nodenext",
-      "index.ts",
-      "wrong.ts",
-    );
-    const { stdout } = await run(process.execPath, "-e", RUN_WITH_MOCKS);
+    assert.match((await run("npm", "test")).stdout, /pass 2/);
+    const { stdout } = await run(process.execPath, "--import=tsx", "--input-type=module", "-e", RUN_WITH_MOCKS);
     assert.match(stdout, /helm.sh\/v3:Release kyverno[\s\S]*ValidatingAdmissionPolicy policies\/guard-pod-pools-audit/);
     assert.doesNotMatch(stdout, /azure-native/);
+    const workflows = readdirSync(join(cwd, ".github/workflows")).map((name) => `.github/workflows/${name}`);
+    await run(await toolPath("actionlint"), ...workflows);
+    assert.ok(!existsSync(join(cwd, "node_modules/aks-platform/node_modules/@pulumi")));
+  });
+
+  it("deploys with plain pulumi up, and a policy of its own holds in explain, plan and the cluster", async () => {
+    const sandbox = await emptySandbox();
+    try {
+      // The sandbox's Pulumi with its stand-in providers, on the project's own files.
+      const shim = join(sandbox.dir, "bin/pulumi");
+      const moved = readFileSync(shim, "utf8").replace("file://../state", `file://${scratchFolder()}`);
+      writeFileSync(shim, moved.replace(/^cd .*$/m, ""));
+      const there = inProject({ env: sandbox.env, extendEnv: false });
+      await there("pulumi", "stack", "init", "dev");
+      await there("pulumi", "up", "--yes", "--skip-preview");
+      await addNamespace(sandbox.client, "shop");
+      await there("kubectl", "apply", "-f", example("shop/web.yaml"));
+      await readyPods(sandbox.client, "shop", 3);
+      await there("aks-platform", "snapshot", "-o", "snapshot.json");
+
+      cpSync(example("shop/policies/index.ts"), join(cwd, "policies/index.ts"));
+      const explained = await answer("explain", "-f", example("shop/web.yaml"));
+      assert.match(explained.workloads[0].refusal, /^no-latest: Name a version/);
+      writeFileSync(join(cwd, "preview.json"), (await there("pulumi", "preview", "--json")).stdout);
+      const planned = await answer("plan", "--preview", "preview.json", "--from", "snapshot.json");
+      assert.deepEqual(
+        [errorRules(planned), withRule(planned, "refused").map(({ workload }) => workload)],
+        [["refused"], Array(3).fill("Deployment/web")],
+      );
+      await there("pulumi", "up", "--yes", "--skip-preview");
+      await waitForAdmission(sandbox.client);
+      await assert.rejects(there("kubectl", "-n", "shop", "run", "late", "--image=web:latest"), /Name a version/);
+    } finally {
+      await sandbox.stop();
+    }
   });
 });
