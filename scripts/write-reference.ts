@@ -1,7 +1,12 @@
+// Writes the generated parts of the manual: of the pages that are named, or of all.
 import { readFileSync, writeFileSync } from "node:fs";
 import { packageFile } from "../local/package-files.ts";
 import { GENERATED_PAGES, regenerated } from "./reference.ts";
+import { PAGES, withOutputs } from "./worked-examples.ts";
 
-for (const [page, generate] of Object.entries(GENERATED_PAGES)) {
-  writeFileSync(packageFile(page), regenerated(readFileSync(packageFile(page), "utf8"), generate));
+const named = process.argv.slice(2);
+const generators: Record<string, (() => string) | undefined> = GENERATED_PAGES;
+for (const page of named.length > 0 ? named : PAGES) {
+  const [text, generate] = [readFileSync(packageFile(page), "utf8"), generators[page]];
+  writeFileSync(packageFile(page), await withOutputs(generate ? regenerated(text, generate) : text));
 }

@@ -57,7 +57,7 @@ function placementWords(reason: Extract<Reason, { pools: string[] }>, systemPool
     case "no-usable-node":
       return [
         `asks for ${pools}, whose nodes are all cordoned or not ready`,
-        "Point its selector or affinity at a pool that stays, or repair those nodes",
+        "Add a pool with the same label, point its namespace or selector at a pool that stays, or repair those nodes",
       ];
     case "affinity":
       return [

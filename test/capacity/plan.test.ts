@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readSnapshot } from "../../kube/dump.ts";
 import { plan } from "../../operations/plan/plan.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
 import { cliJson, errorRules, namesWithRule, quietly, withRule } from "../support/cli.ts";
@@ -104,17 +105,12 @@ describe("plan --base, on a sandbox", () => {
       ameideapps: { role: "apps", vmSize: "Standard_B4ms", nodes: 2, zones: [] },
     };
     const settings = { cluster: MINIMAL.cluster, pools, policy: { mode: "audit" } };
-    const files = [
-      "--base",
-      stackFile(settings),
-      "--config",
-      stackFile(settings, { pools: { ameideplat: { nodes: 3 } } }),
-    ];
-    const result = await cliJson("plan", ...files, "--from", corpusFile("dumps/ameide-2026-01-17.json"));
-    assert.deepEqual(
-      [result.exitCode, errorRules(result), result.changes.map(({ op, name, properties }) => [op, name, properties])],
-      [1, ["stranded"], [["update", "ameideplat", ["count"]]]],
+    const [base, head] = [{}, { pools: { ameideplat: { nodes: 3 } } }].map((one) =>
+      loadStackFile(stackFile(settings, one)),
     );
+    const snapshot = await readSnapshot([corpusFile("dumps/ameide-2026-01-17.json")]);
+    const result = await plan({ base, head, preview: { changes: [], errors: [] }, snapshot }, quietly);
+    assert.deepEqual([errorRules(result), namesWithRule(result, "snapshot-differs")], [["stranded"], ["ameideplat"]]);
     assert.ok(namesWithRule(result, "stranded").some((name) => /kafka|redis|buildkit/.test(name)));
   });
 });
