@@ -36,7 +36,7 @@ describe("retiring ameidesys from a cluster that was made by hand", () => {
   const slow = deployment("slow", { namespace: "argocd" });
 
   before(async () => {
-    sandbox = await emptySandbox();
+    sandbox = await emptySandbox("legacy");
     client = sandbox.client;
     flags = ["--config", path, "--kubeconfig", sandbox.kubeconfig];
     assert.equal((await cli("adopt", example("az-aks-show.json"), "-o", path)).exitCode, 0);

@@ -15,7 +15,7 @@ import { shared } from "./hooks.ts";
 import { POOL } from "./objects.ts";
 import { merged, shipped, stackFile } from "./stacks.ts";
 
-export const emptySandbox = () => Sandbox.start(join(scratchFolder(), "sandbox"), "test");
+export const emptySandbox = (stackName = "test") => Sandbox.start(join(scratchFolder(), "sandbox"), stackName);
 
 const PROD = merged(shipped("prod"), {
   // Short windows, so that a test can see the breaker close.

@@ -22,7 +22,7 @@ const FROM_THE_CHART = {
 
 const matches = (kind, pattern) =>
   POLICIES.filter((policy) => policy.kind === kind).flatMap(({ spec }) => [
-    ...JSON.stringify(spec).replaceAll("\\", "").matchAll(pattern),
+    ...JSON.stringify(spec).replaceAll("\\n", " ").replaceAll("\\", "").matchAll(pattern),
   ]);
 const lookups = (kind) =>
   matches(kind, /resource\.(Get|List)\("([^"]+)", "(\w+)"/g).map(([, verb, api, plural]) => [

@@ -21,6 +21,10 @@ describe("the example stack with NAP pools", () => {
   });
   after(() => sandbox?.stop());
 
+  const nodeIn = async (pool) =>
+    (await client.list(KIND.node)).find(({ metadata }) => metadata.labels["karpenter.sh/nodepool"] === pool).metadata
+      .name;
+
   it("places, reports and fits pods on a NAP pool like any other", async () => {
     await client.create(deployment("job", { namespace: "batch", replicas: 3, cpu: "5" }));
     assert.deepEqual(
@@ -42,7 +46,8 @@ describe("the example stack with NAP pools", () => {
       (await client.list(KIND.node))
         .filter(({ metadata }) => metadata.annotations?.["karpenter.sh/do-not-disrupt"])
         .map(({ metadata }) => metadata.name);
-    await client.patch(node("aks-spot-vmss000000"), {
+    const heldByHand = await nodeIn("spot");
+    await client.patch(node(heldByHand), {
       metadata: { annotations: { "karpenter.sh/do-not-disrupt": "true" } },
     });
     await client.patch(SWITCHES, { data: { circuitBreakerActive: "true" } });
@@ -50,13 +55,13 @@ describe("the example stack with NAP pools", () => {
     assert.ok((await held()).every((name) => /^aks-(apps|spot)-/.test(name)));
     await client.patch(SWITCHES, { data: { circuitBreakerActive: "false" } });
     await waitFor("the hold to lift", async () => (await held()).length === 1);
-    assert.deepEqual(await held(), ["aks-spot-vmss000000"]);
+    assert.deepEqual(await held(), [heldByHand]);
   });
 
   it("counts nodes replaced for drift apart from scaling, and blocked consolidation", async () => {
     const status = { conditions: [{ type: "Drifted", status: "True" }] };
     await client.create({ ...KIND.nodeClaim, metadata: { name: "old", labels: { [POOL]: "apps" } }, status });
-    const involvedObject = { kind: "Node", name: "aks-apps-vmss000000" };
+    const involvedObject = { kind: "Node", name: await nodeIn("apps") };
     await client.create({
       ...KIND.event,
       metadata: { name: "blocked", namespace: "default" },
