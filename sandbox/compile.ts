@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, extname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { build, type Plugin } from "esbuild";
+import { build, type Plugin, transform } from "esbuild";
 
 /** These load their parts on first use. `import` reads every export and so loads them all, a TypeScript compiler too. */
 const LAZY_PACKAGES = /^@pulumi\//;
@@ -29,12 +29,12 @@ const installedPackages: Plugin = {
 const originalPlaces: Plugin = {
   name: "original-places",
   setup({ onLoad }) {
-    onLoad({ filter: /\.[jt]s$/, namespace: "file" }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replaceAll(/\bimport\.meta\.url\b/g, () =>
-        JSON.stringify(pathToFileURL(path)),
-      ),
-      loader: path.endsWith(".ts") ? "ts" : "js",
-    }));
+    onLoad({ filter: /\.[jt]s$/, namespace: "file" }, async ({ path }) => {
+      const source = readFileSync(path, "utf8");
+      if (!source.includes("import.meta.url")) return undefined;
+      const define = { "import.meta.url": JSON.stringify(pathToFileURL(path)) };
+      return { contents: (await transform(source, { loader: path.endsWith(".ts") ? "ts" : "js", define })).code };
+    });
   },
 };
 

@@ -1,0 +1,21 @@
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { packageFile } from "../../local/package-files.ts";
+import { scratchFolder } from "../../local/process.ts";
+import { compile } from "../../sandbox/compile.ts";
+
+// A sandbox runs a program that does not compile from its sources, so nothing else would show a fault here.
+describe("compiling for a quick start", () => {
+  it("takes the stack's program", async () => {
+    await assert.doesNotReject(compile(packageFile("index.ts"), scratchFolder()));
+  });
+
+  it("gives a module its original address, and leaves text that spells the same", async () => {
+    const source = join(scratchFolder(), "where.ts");
+    writeFileSync(source, 'export default [import.meta.url, "import.meta.url"];');
+    const { default: said } = await import(pathToFileURL(await compile(source, scratchFolder())).href);
+    assert.deepEqual(said, [pathToFileURL(source).href, "import.meta.url"]);
+  });
+});
