@@ -3,7 +3,6 @@ import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { execa } from "execa";
 import { lock } from "proper-lockfile";
 import { waitFor } from "../kube/wait.ts";
 import { messageOf, UserError } from "../model/errors.ts";
@@ -48,6 +47,8 @@ async function createEnvironment(prefix: string, specification: string): Promise
   await rm(prefix, { recursive: true, force: true });
   const packages = [...specification.matchAll(/^\s*- (\S+=\S+)/gm)].map(([, pinned]) => pinned ?? "");
   const flags = ["--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
+  // Loaded here, since it is a hundred files that only the first run needs.
+  const { execa } = await import("execa");
   const { failed } = await execa(installer, ["create", ...flags, ...packages], {
     stdio: ["ignore", 2, 2],
     reject: false,

@@ -2,7 +2,7 @@
 import { coordinatorWorkload } from "../manifests/coordinator.ts";
 import { devicePlugin } from "../manifests/device-plugin.ts";
 import { kyvernoValues } from "../manifests/kyverno-values.ts";
-import { monitoringObjects } from "../manifests/monitoring/objects.ts";
+import { stateMetrics } from "../manifests/monitoring/state-metrics.ts";
 import type { Manifest, PodSpec } from "../model/kubernetes/objects.ts";
 import { workloadKey } from "../model/kubernetes/pods.ts";
 import type { Snapshot } from "../model/kubernetes/snapshot.ts";
@@ -41,7 +41,7 @@ export function ownWorkloads(stack: Stack): Manifest[] {
     ...kyvernoDeployments(stack),
     ...devicePlugin(stack),
     ...(stack.vpa ? coordinatorWorkload(stack, stack.vpa, "") : []),
-    ...(stack.monitoring ? monitoringObjects(stack, stack.monitoring) : []),
+    ...stateMetrics(stack),
   ].filter(({ kind }) => kind === "Deployment" || kind === "DaemonSet");
 }
 

@@ -26,8 +26,9 @@ export async function nearestThat(
   most: number,
   holds: (value: number) => Promise<boolean>,
 ): Promise<number | undefined> {
-  for (let [from, step] = [low, 1]; from <= most; step *= 4) {
-    const high = Math.min(from + step - 1, most);
+  for (let from = low; from <= most; ) {
+    // Each try is a whole rehearsal, so `low` and the next number come first, and then ever wider steps.
+    const high = Math.min(from + 2 * Math.max(0, from - low - 1), most);
     if (await holds(high)) return firstThat(from, high, holds);
     from = high + 1;
   }

@@ -3,16 +3,13 @@ import type { Labels, Manifest } from "../../model/kubernetes/objects.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { COORDINATOR } from "../../model/vpa/control.ts";
 import { KYVERNO_NAMESPACE, PROJECT, STACK_NAMESPACE } from "../../model/well-known.ts";
-import { mirrored } from "../images.ts";
-import { appMetadata, appSelector, grant, onPlatformPool, RESTRICTED_CONTAINER } from "../workloads.ts";
+import { appSelector } from "../workloads.ts";
 import { prometheusRuleGroups } from "./alerts.ts";
 import { dashboardJson } from "./dashboard.ts";
 import { PRODUCERS } from "./metrics.ts";
+import { STATE_METRICS, stateMetrics } from "./state-metrics.ts";
 
 type Settings = NonNullable<Stack["monitoring"]>;
-
-const STATE_METRICS = "state-metrics";
-const STATE_METRICS_IMAGE = "registry.k8s.io/kube-state-metrics/kube-state-metrics:v2.17.0";
 
 function monitor(settings: Settings, name: string, namespace: string, matchLabels: Labels, endpoint: object): Manifest {
   const isAzure = settings.backend === "azure";
@@ -34,41 +31,6 @@ function monitor(settings: Settings, name: string, namespace: string, matchLabel
 /** `honorLabels` keeps a series' own `namespace` from being replaced by the exporter's. */
 const ownMonitor = (settings: Settings, name: string): Manifest =>
   monitor(settings, name, STACK_NAMESPACE, appSelector(name), { port: "metrics", honorLabels: true });
-
-function stateMetrics(stack: Stack): Manifest[] {
-  const [metadata, selector, verbs] = [appMetadata(STATE_METRICS), appSelector(STATE_METRICS), ["list", "watch"]];
-  const container = {
-    name: STATE_METRICS,
-    image: mirrored(stack, STATE_METRICS_IMAGE),
-    args: [
-      "--resources=nodes,pods,resourcequotas,deployments",
-      `--metric-allowlist=${PRODUCERS["kube-state-metrics"].join(",")}`,
-      `--metric-labels-allowlist=nodes=[${stack.poolLabel}]`,
-    ],
-    ports: [{ name: "metrics", containerPort: 8080 }],
-    readinessProbe: { httpGet: { path: "/healthz", port: "metrics" } },
-    resources: { requests: { cpu: "20m", memory: "128Mi" }, limits: { memory: "1Gi" } },
-    securityContext: RESTRICTED_CONTAINER,
-  };
-  const template = {
-    metadata: { labels: selector },
-    spec: { ...onPlatformPool(stack), serviceAccountName: STATE_METRICS, containers: [container] },
-  };
-  return [
-    { apiVersion: "v1", kind: "ServiceAccount", metadata },
-    ...grant(STATE_METRICS, [
-      { apiGroups: [""], resources: ["nodes", "pods", "resourcequotas"], verbs },
-      { apiGroups: ["apps"], resources: ["deployments"], verbs },
-    ]),
-    { apiVersion: "apps/v1", kind: "Deployment", metadata, spec: { selector: { matchLabels: selector }, template } },
-    {
-      apiVersion: "v1",
-      kind: "Service",
-      metadata,
-      spec: { selector, ports: [{ name: "metrics", port: 8080, targetPort: "metrics" }] },
-    },
-  ];
-}
 
 function operatorObjects(stack: Stack, settings: Settings): Manifest[] {
   return [

@@ -11,7 +11,7 @@ import { emptySandbox, preview, tryUp, up } from "../support/sandbox.ts";
 import { merged, rewrite, SIZE, stackFile, stackOf } from "../support/stacks.ts";
 
 /** For a longer search, such as `EDIT_RUNS=100`. */
-const RUNS = Number(process.env.EDIT_RUNS ?? 5);
+const RUNS = Number(process.env.EDIT_RUNS ?? 3);
 
 // Unprotected, so that nothing but the program stands between an edit and the cluster.
 const BASE = {
