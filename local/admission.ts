@@ -3,7 +3,7 @@ import type { KubeClient } from "../kube/client.ts";
 import { KIND, ref } from "../kube/paths.ts";
 import { hasStatus } from "../kube/transport.ts";
 import { waitFor } from "../kube/wait.ts";
-import type { Manifest } from "../model/kubernetes/objects.ts";
+import type { KubeObject, Manifest, Pod } from "../model/kubernetes/objects.ts";
 import { literal } from "../policies/cel.ts";
 import { isNative, nativeForm } from "../policies/forms.ts";
 import type { Policy } from "../policies/policy.ts";
@@ -38,6 +38,17 @@ export async function waitForAdmission(client: KubeClient): Promise<void> {
     ),
   );
   for (const object of objects) await client.delete(object);
+}
+
+/** No controller runs here to make a pod's account, and admission would refuse the pod without it. */
+export async function ensureAccountOf(client: KubeClient, object: KubeObject): Promise<void> {
+  if (object.kind !== "Pod") return;
+  const { metadata, spec } = object as Pod;
+  const account = ref(KIND.serviceAccount, spec?.serviceAccountName || "default", metadata.namespace ?? "default");
+  // Admission says best what is wrong with a name.
+  await client.apply(account).catch((error: unknown) => {
+    if (!hasStatus(error, 400, 404, 409, 422)) throw error;
+  });
 }
 
 /** Puts the native objects among `manifests` in force, and returns the function that lifts them. */

@@ -2,6 +2,7 @@ export const PROJECT = "aks-platform";
 export const DEFAULT_POOL_LABEL = "ameide.io/pool";
 
 export const LABEL = {
+  osSku: "kubernetes.azure.com/os-sku",
   agentPool: "kubernetes.azure.com/agentpool",
   legacyAgentPool: "agentpool",
   napPool: "karpenter.sh/nodepool",

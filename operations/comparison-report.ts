@@ -5,8 +5,17 @@ import type { Finding } from "../model/findings.ts";
 import { isSystem } from "../model/stack/roles.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import type { Comparison } from "../rehearsal/compare.ts";
-import { admissionGaps, customGaps, inputGaps, moveGaps, mutationGaps, ownPodGaps } from "../rehearsal/gaps.ts";
+import {
+  admissionGaps,
+  classGaps,
+  customGaps,
+  inputGaps,
+  moveGaps,
+  mutationGaps,
+  ownPodGaps,
+} from "../rehearsal/gaps.ts";
 import { isStopped } from "../rehearsal/scale-set.ts";
+import { idleWorkloads } from "../rehearsal/workloads.ts";
 import { hostsOfPool, type World } from "../rehearsal/world.ts";
 import { finding } from "./result.ts";
 import { gapLines, REHEARSED_KINDS } from "./wording/gaps.ts";
@@ -47,6 +56,10 @@ export function comparisonGaps({ before, after, moves }: Comparison): string[] {
   const all = [...replicas.values()].map(({ origin }) => origin);
   return gapLines([
     ...inputGaps(snapshot, all, REHEARSED_KINDS),
+    ...classGaps(
+      snapshot,
+      idleWorkloads(snapshot).map(({ pod }) => pod(0)),
+    ),
     ...admissionGaps(snapshot, moved),
     ...customGaps(after.world.stack, snapshot),
     ...mutationGaps(before.world.stack, after.world.stack),

@@ -4,7 +4,7 @@ import { poolLabelOf, poolNameOf } from "../model/azure/node-pool.ts";
 import { groupBy } from "../model/collections.ts";
 import { hostName } from "../model/kubernetes/hosts.ts";
 import { workloadKey } from "../model/kubernetes/pods.ts";
-import { isAboutRoom, poolsIn, type Reason } from "../model/kubernetes/reasons.ts";
+import { isAboutRoom, isTooLarge, poolsIn, type Reason } from "../model/kubernetes/reasons.ts";
 import { retryWaiting } from "./changes/drain.ts";
 import { restartAll } from "./changes/restart.ts";
 import { nextPods, peakPods, surgePods } from "./future-pods.ts";
@@ -123,8 +123,10 @@ class Blame {
     return failures.map((failure) => {
       const { stage, when } = failure;
       const losesItsNode = stage === "new" || (stage === "running" && when === "now");
-      const isNoWorse =
-        (this.#older.get(likenessOf(failure))?.length ?? 0) >= (alike.get(likenessOf(failure))?.length ?? 0);
+      const older = this.#older.get(likenessOf(failure)) ?? [];
+      // A passing shortage does not excuse a lasting one.
+      const isForGood = isTooLarge(failure.reason) && !older.some(({ reason }) => isTooLarge(reason));
+      const isNoWorse = !isForGood && older.length >= (alike.get(likenessOf(failure))?.length ?? 0);
       return { ...failure, isOlder: stage === "waiting" || (!losesItsNode && (isNoWorse || this.#isLuck(failure))) };
     });
   }

@@ -1,7 +1,7 @@
-// What only custom policies refuse, and no restart shows: the pods of DaemonSets, and workloads themselves.
+// What only custom policies refuse, and no restart shows: the pods of DaemonSets, templates, and workloads themselves.
 import type { Admission } from "../kube/dry-run.ts";
 import type { KubeObject, Pod } from "../model/kubernetes/objects.ts";
-import { workloadOf } from "../model/kubernetes/pods.ts";
+import { workloadKey, workloadOf } from "../model/kubernetes/pods.ts";
 import { podOf } from "../model/kubernetes/templates.ts";
 import { exemptNamespaces } from "../model/stack/exemptions.ts";
 import type { Stack } from "../model/stack/stack.ts";
@@ -10,6 +10,7 @@ import type { Stage, Trouble } from "./compare.ts";
 import { coversWorkloads, customAdmission } from "./custom-admission.ts";
 import { reasonOfRefusal } from "./new-pods.ts";
 import type { Programs } from "./programs/index.ts";
+import { type Template, templateFrom } from "./workloads.ts";
 import { replicaOf, type World } from "./world.ts";
 
 type Ask = (stack: Stack | undefined) => Promise<Admission<KubeObject>[]>;
@@ -26,7 +27,13 @@ async function refusals(world: World, head: Stack, ask: Ask) {
   });
 }
 
-export async function customRefusals({ apiServer }: Programs, world: World, head: Stack): Promise<Trouble[]> {
+/** `known` are the troubles that restarts have shown, which need no second telling. */
+export async function customRefusals(
+  { apiServer }: Programs,
+  world: World,
+  head: Stack,
+  known: readonly Trouble[],
+): Promise<Trouble[]> {
   const { snapshot } = world;
   const { applied } = customAdmission(head, snapshot);
   if (applied.length === 0) return [];
@@ -36,7 +43,25 @@ export async function customRefusals({ apiServer }: Programs, world: World, head
   const workloads = (applied.some(coversWorkloads) ? WORKLOAD_KINDS : [])
     .flatMap((kind) => snapshot.all(kind))
     .filter((object) => isGoverned(object) && podOf(object));
+  const told = new Set(
+    known.filter(({ kind }) => kind === "refused").map(({ replica }) => workloadKey(replica.workload)),
+  );
+  // A running pod may be older than its template in any field.
+  const templates = [
+    ...snapshot.all("Deployment"),
+    ...snapshot.all("StatefulSet"),
+    ...snapshot.all("CronJob"),
+    ...snapshot.customWorkloads,
+  ]
+    .filter(isGoverned)
+    .flatMap((object) => templateFrom(object, snapshot) ?? [])
+    .filter(({ workload }) => !told.has(workloadKey(workload)));
 
+  const askTemplates: Ask = (stack) =>
+    apiServer.admit(
+      stack,
+      templates.map(({ pod }) => admissible(pod(0), apiServer.needsOf(stack))),
+    );
   const askAgents: Ask = (stack) => {
     const asNew = (pod: Pod): Pod => ({
       ...pod,
@@ -79,5 +104,11 @@ export async function customRefusals({ apiServer }: Programs, world: World, head
       replica: replicaOf(pod, { namespace, kind: object.kind, name }),
     };
   });
-  return [...ofAgents, ...ofWorkloads];
+  const named = new Set(ofWorkloads.map(({ replica }) => workloadKey(replica.workload)));
+  const ofTemplates = (await refusals(world, head, askTemplates)).flatMap(({ index, answer, isOlder }) => {
+    const { pod, workload } = templates[index] as Template;
+    const isNews = applied.some(({ name }) => name === answer.policy) && !named.has(workloadKey(workload));
+    return isNews ? [{ ...trouble(pod(0), "next", answer, isOlder), replica: replicaOf(pod(0), workload) }] : [];
+  });
+  return [...ofAgents, ...ofTemplates, ...ofWorkloads];
 }

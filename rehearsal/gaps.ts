@@ -1,8 +1,9 @@
 // What a rehearsal could not judge.
 import { groupBy, unique } from "../model/collections.ts";
 import { hostName } from "../model/kubernetes/hosts.ts";
-import type { Pod } from "../model/kubernetes/objects.ts";
+import type { Labels, Pod } from "../model/kubernetes/objects.ts";
 import { workloadKey } from "../model/kubernetes/pods.ts";
+import { asksFor } from "../model/kubernetes/selectors.ts";
 import type { Snapshot, SnapshotKind } from "../model/kubernetes/snapshot.ts";
 import { claimsOf, volumeOf } from "../model/kubernetes/volumes.ts";
 import type { Stack } from "../model/stack/stack.ts";
@@ -12,6 +13,8 @@ import { customAdmission, type Obstacle } from "./custom-admission.ts";
 import { otherPolicies, POD_SECURITY, podWebhooks } from "./other-admission.ts";
 import type { Outcome } from "./outcome.ts";
 import { ownTemplates } from "./own-workloads.ts";
+import { isGivenByPlatform } from "./scale-set.ts";
+import { hasAllPriorityClasses, namesUnknownClass } from "./workloads.ts";
 import type { World } from "./world.ts";
 
 export interface Gap {
@@ -22,6 +25,9 @@ export interface Gap {
     | "own-pods-missing"
     | "own-scheduler"
     | "resource-claims"
+    | "priority-classes"
+    | "runtime-classes"
+    | "copied-labels"
     | "policies"
     | `custom-${Obstacle | "mutations"}`
     | "webhooks"
@@ -57,6 +63,15 @@ export function inputGaps(snapshot: Snapshot, pods: readonly Pod[], needed: read
       .filter(({ spec }) => (spec.schedulerName ?? "default-scheduler") !== "default-scheduler")
       .map(nameOf),
     "resource-claims": pods.filter(({ spec }) => spec.resourceClaims?.length).map(nameOf),
+  });
+}
+
+/** Admission has already written into a running pod what its classes give it. */
+export function classGaps(snapshot: Snapshot, unadmitted: readonly Pod[]): Gap[] {
+  const unknown = hasAllPriorityClasses(snapshot) ? [] : unadmitted.filter((pod) => namesUnknownClass(pod, snapshot));
+  return gaps({
+    "priority-classes": unknown.flatMap(({ spec }) => spec.priorityClassName ?? []),
+    "runtime-classes": unadmitted.flatMap(({ spec }) => spec.runtimeClassName ?? []),
   });
 }
 
@@ -116,7 +131,15 @@ export function moveGaps({ world, fates, grown }: Outcome): Gap[] {
       pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution,
       claimsOf(pod).map((name) => volumeOf(pod, name, world.snapshot)?.spec?.nodeAffinity),
     ]).includes("/zone");
+  const copiedFor = ({ replica: { pod }, to }: (typeof moves)[number]): string[] => {
+    const pool = world.pools.find(({ name }) => grown.get(name)?.includes(to));
+    const undeclared = Object.keys(labels.get(to) ?? {}).filter((key) => pool && !(key in pool.nodeLabels));
+    const without = (key: string): Labels =>
+      Object.fromEntries(Object.entries(labels.get(to) ?? {}).filter(([one]) => one !== key));
+    return undeclared.filter((key) => !isGivenByPlatform(key) && !asksFor(pod.spec, without(key)));
+  };
   return gaps({
+    "copied-labels": moves.flatMap(copiedFor),
     architecture: toOtherArchitecture.map(({ replica }) => workloadKey(replica.workload)),
     "zonal-growth": moves
       .filter(({ replica, to }) => inAnyZone.has(to) && needsZone(replica.pod))

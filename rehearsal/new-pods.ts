@@ -11,8 +11,10 @@ import { knownKeys } from "../model/stack/pool-keys.ts";
 import { withoutReplacedPools } from "../model/stack/stack.ts";
 import { LABEL } from "../model/well-known.ts";
 import { admissible } from "./admissible.ts";
+import { asDeclared, makerOf } from "./declared.ts";
 import type { ApiServer } from "./programs/api-server.ts";
 import { atVpaSize } from "./vpa-size.ts";
+import { missingPriorityClass } from "./workloads.ts";
 import type { Replica, World } from "./world.ts";
 
 export type NewPod = { pod: Pod; refusal?: undefined } | { pod?: undefined; refusal: Reason };
@@ -68,11 +70,17 @@ export function reasonOfRefusal(pod: Pod, { policy, refusal = "" }: Admission<un
 }
 
 export async function newPods(apiServer: ApiServer, world: World, replicas: readonly Replica[]): Promise<NewPod[]> {
+  const { snapshot } = world;
   const written = replicas.map(({ origin, workload }): Pod => {
-    const pod = atVpaSize(withoutAdditions({ ...origin, status: undefined }), workload, world.snapshot);
+    const authored = withoutAdditions({ ...origin, status: undefined });
+    const pod = atVpaSize(asDeclared(authored, makerOf(origin, workload, snapshot)), workload, snapshot);
     return { ...pod, spec: { ...pod.spec, nodeName: undefined, schedulingGates: undefined } };
   });
-  if (written.length === 0 || !apiServer.hasRules(world.stack)) return written.map((pod) => ({ pod }));
+  const withItsClass = (pod: Pod): NewPod => {
+    const words = missingPriorityClass(pod, snapshot);
+    return words ? { refusal: { kind: "other", words } } : { pod };
+  };
+  if (written.length === 0 || !apiServer.hasRules(world.stack)) return written.map(withItsClass);
   const needs = apiServer.needsOf(world.stack);
   const answers = await apiServer.admit(
     world.stack,
@@ -81,7 +89,7 @@ export async function newPods(apiServer: ApiServer, world: World, replicas: read
   return written.map((pod, index): NewPod => {
     const answer = answers[index] as Admission<Pod>;
     return answer.admitted
-      ? { pod: asAdmitted(pod, answer.admitted) }
+      ? withItsClass(asAdmitted(pod, answer.admitted))
       : { refusal: reasonOfRefusal(pod, answer, world) };
   });
 }

@@ -1,8 +1,18 @@
 // Which nodes Azure takes from a pool, and what those look like that it adds.
 import { poolNameOf } from "../model/azure/node-pool.ts";
 import { groupBy, unique } from "../model/collections.ts";
-import { copyOf, type Host, hostName, inGoodHealth, isUsable, newHost, zoneOf } from "../model/kubernetes/hosts.ts";
+import {
+  copyOf,
+  type Host,
+  hostName,
+  inGoodHealth,
+  isUsable,
+  newHost,
+  withDaemons,
+  zoneOf,
+} from "../model/kubernetes/hosts.ts";
 import type { Labels } from "../model/kubernetes/objects.ts";
+import { workloadKey, workloadOf } from "../model/kubernetes/pods.ts";
 import type { PoolLayout } from "../model/stack/pool.ts";
 import { ZONE_KEYS } from "../model/stack/pool-keys.ts";
 import { LABEL } from "../model/well-known.ts";
@@ -63,21 +73,30 @@ function firstHost({ hosts, location, daemonSets }: World, layout: PoolLayout): 
   return { ...host, node: { ...host.node, status: { allocatable } } };
 }
 
-/** A new node has its pool's taints, and none that someone put on its model by hand. */
-function inZone(model: Host, name: string, zone: string, layout?: PoolLayout): Host {
+/** Whether Kubernetes, AKS or an agent on the node sets this label. */
+export const isGivenByPlatform = (key: string): boolean =>
+  DISCOVERED.test(key) ||
+  /^(agentpool|accelerator|storageprofile|storagetier)$|(kubernetes\.io|azure\.com|karpenter\.sh)\//.test(key);
+
+/** A new node has its pool's taints. A label that only some of the pool's nodes have was set by hand. */
+function inZone(model: Host, peers: readonly Host[], name: string, zone: string, layout?: PoolLayout): Host {
   const { node, ...rest } = copyOf(model, name);
   const zoneLabels = ZONE_KEYS.filter((key) => key === LABEL.zone || node.metadata.labels?.[key]).map((key) => [
     key,
     zone,
   ]);
   const moved: Labels = zone === zoneOf(model) ? {} : Object.fromEntries(zoneLabels);
-  const labels = { ...node.metadata.labels, ...layout?.nodeLabels, ...moved };
+  const shared = Object.entries(node.metadata.labels ?? {}).filter(
+    ([key]) => isGivenByPlatform(key) || peers.every((peer) => key in (peer.node.metadata.labels ?? {})),
+  );
+  const labels = { ...Object.fromEntries(shared), ...layout?.nodeLabels, ...moved };
   const taints = layout ? [...layout.taints] : node.spec?.taints;
   return { ...rest, node: { ...node, metadata: { name, labels }, spec: { taints } } };
 }
 
 /** The next `count` nodes of a pool: its stopped ones, then new ones, each in the emptiest of its declared zones. */
-export function addedTo(world: World, own: readonly Host[], count: number, layout?: PoolLayout): Host[] {
+export function addedTo(world: World, hosts: readonly Host[], count: number, layout?: PoolLayout): Host[] {
+  const own = hosts.filter(({ isObsolete }) => !isObsolete);
   const running = own.filter((host) => !isStopped(host));
   const model = running.find(isUsable) ?? running[0] ?? (layout ? firstHost(world, layout) : own[0]);
   if (!model) return [];
@@ -98,9 +117,19 @@ export function addedTo(world: World, own: readonly Host[], count: number, layou
     if (taken.has(name)) continue;
     const [zone = "0", size = 0] = [...sizes].sort(([, a], [, b]) => a - b)[0] ?? [];
     sizes.set(zone, size + 1);
-    added.push(inZone(running.find((host) => zoneOf(host) === zone && isUsable(host)) ?? model, name, zone, layout));
+    const neighbour = running.find((host) => zoneOf(host) === zone && isUsable(host));
+    added.push(inZone(neighbour ?? model, running, name, zone, layout));
   }
-  return [...started, ...added];
+  // A DaemonSet that the change attracts is not yet among the model's own. A running pod does not say where else one runs.
+  const attracted = new Set(
+    [...world.replicas.values()].flatMap(({ workload }) =>
+      workload.kind === "DaemonSet" ? workloadKey(workload) : [],
+    ),
+  );
+  const daemonSets = world.daemonSets.filter(
+    (pod) => !pod.spec.nodeName || attracted.has(workloadKey(workloadOf(pod))),
+  );
+  return [...started, ...added].map((host) => withDaemons(host, daemonSets));
 }
 
 /** The world with these hosts in it, each in place of any of its name. */

@@ -61,7 +61,7 @@ export async function failureOnEmpty(
   replica: Replica,
 ): Promise<Failure | undefined> {
   const { spec } = replica.pod;
-  const alone = { ...spec, affinity: { nodeAffinity: spec.affinity?.nodeAffinity }, topologySpreadConstraints: [] };
+  const alone = { ...spec, affinity: { nodeAffinity: spec.affinity?.nodeAffinity } };
   const changes = [onlyNodes(hosts), placePods([{ ...replica, pod: { ...replica.pod, spec: alone } }])];
   return failuresOf(await simulate(programs, { ...world, replicas: new Map() }, changes))[0];
 }

@@ -4,14 +4,15 @@ import { poolNameOf } from "../model/azure/node-pool.ts";
 import { groupBy } from "../model/collections.ts";
 import { evictionJudge } from "../model/kubernetes/budgets.ts";
 import { accepts, type Host, hostName, isUsable } from "../model/kubernetes/hosts.ts";
-import type { Node, Pod } from "../model/kubernetes/objects.ts";
+import { type Node, type Pod, qualifiedName } from "../model/kubernetes/objects.ts";
 import { dependsOnOtherPods, isRecreated, podRequests } from "../model/kubernetes/pods.ts";
 import type { Reason } from "../model/kubernetes/reasons.ts";
-import { isTiedToNode } from "../model/kubernetes/templates.ts";
+import type { Snapshot } from "../model/kubernetes/snapshot.ts";
+import { isJobsLastTry, isTiedToNode } from "../model/kubernetes/templates.ts";
 import { RESOURCES } from "../model/kubernetes/usage.ts";
-import { hasPremiumDisk } from "../model/kubernetes/volumes.ts";
+import { hasPremiumDisk, reachesVolumes } from "../model/kubernetes/volumes.ts";
 import { LABEL } from "../model/well-known.ts";
-import { newPods } from "./new-pods.ts";
+import { type NewPod, newPods } from "./new-pods.ts";
 import type { Change, Fate, Outcome, Step, When } from "./outcome.ts";
 import { place, type Waiting } from "./placing.ts";
 import type { Programs } from "./programs/index.ts";
@@ -31,6 +32,12 @@ function placeholderFor({
   ...pod
 }: Pod): Pod {
   return { ...pod, metadata: { name, namespace }, spec: { containers, initContainers, overhead, resources, priority } };
+}
+
+function whyNotRecreated(pod: Pod, snapshot: Snapshot): "no-controller" | "tied-to-node" | "last-try" | undefined {
+  if (!isRecreated(pod)) return "no-controller";
+  if (isTiedToNode(pod, snapshot)) return "tied-to-node";
+  return isJobsLastTry(pod, snapshot) ? "last-try" : undefined;
 }
 
 const sizeOf = (node?: Node): string => node?.metadata.labels?.[LABEL.instanceType] ?? "";
@@ -71,8 +78,9 @@ class Simulation {
     if (evicted.length === 0) return;
     this.#judge ??= evictionJudge(this.world.snapshot);
     const open = new Set(this.world.hosts.filter(isUsable).map(hostName));
+    const isOnOpenNode = (pod: Pod): boolean => open.has(this.world.replicas.get(qualifiedName(pod))?.node ?? "");
     for (const replica of evicted) {
-      const reason = this.#judge(replica.origin, open);
+      const reason = this.#judge(replica.origin, isOnOpenNode);
       if (reason) this.blocked.set(replica.id, { replica, reason });
     }
   }
@@ -80,15 +88,9 @@ class Simulation {
   /** Leaves out the pods that nothing makes again, or not anywhere else. */
   #recreated(lost: readonly Replica[]): Replica[] {
     const gone = lost.filter((replica) => {
-      const isTied = isRecreated(replica.origin) && isTiedToNode(replica.origin, this.world.snapshot);
-      if (isRecreated(replica.origin) && !isTied) return false;
-      this.fates.set(replica.id, {
-        replica,
-        when: "now",
-        kind: "stranded",
-        reason: { kind: isTied ? "tied-to-node" : "no-controller" },
-      });
-      return true;
+      const kind = whyNotRecreated(replica.origin, this.world.snapshot);
+      if (kind) this.fates.set(replica.id, { replica, when: "now", kind: "stranded", reason: { kind } });
+      return kind;
     });
     this.#drop(gone);
     return lost.filter(({ id }) => this.world.replicas.has(id));
@@ -97,7 +99,10 @@ class Simulation {
   /** The replicas with the pods that admission gives them. Those that it refuses get their fate here. */
   async #admitted(replicas: readonly Replica[], when: When): Promise<Map<Replica, Pod>> {
     const { snapshot, hosts } = this.world;
-    const made = await newPods(this.#programs.apiServer, this.world, replicas);
+    // The stack's policies leave a DaemonSet's pods alone, and quotas do not.
+    const governed = replicas.filter(({ workload }) => workload.kind !== "DaemonSet");
+    const answers = await newPods(this.#programs.apiServer, this.world, governed);
+    const made = new Map(governed.map((replica, index) => [replica, answers[index]]));
     const [admitted, refused] = [new Map<Replica, Pod>(), [] as Replica[]];
     const everyPod = (): [unknown, Pod][] => [
       ...[...this.world.replicas].map(([id, { pod }]): [unknown, Pod] => [id, pod]),
@@ -108,8 +113,9 @@ class Simulation {
       ([, pod]) => pod.metadata.namespace,
     );
     const inUse = new Map([...counted].map(([namespace, pods]) => [namespace, new Map(pods)]));
-    for (const [index, replica] of replicas.entries()) {
-      const [{ pod, refusal } = {}, { namespace }] = [made[index], replica.workload];
+    for (const replica of replicas) {
+      const { pod, refusal }: NewPod = made.get(replica) ?? { pod: replica.pod };
+      const { namespace } = replica.workload;
       const others = inUse.get(namespace) ?? new Map<unknown, Pod>();
       inUse.set(namespace, others);
       others.delete(replica.id);
@@ -139,7 +145,7 @@ class Simulation {
     );
     const groups = groupBy(await this.#admitted(restarted, "at its next restart"), ([replica, pod]) => {
       const home = homes.get(replica.node ?? "") as Host;
-      if (!isUsable(home) || !accepts(home.node, pod)) return "leaves";
+      if (!isUsable(home) || !accepts(home.node, pod) || !reachesVolumes(home.node, pod, snapshot)) return "leaves";
       if (!asksForNoMore(replica.pod, pod)) return "grows";
       return dependsOnOtherPods(pod) ? "needs others" : "stays";
     });
@@ -161,7 +167,7 @@ class Simulation {
   ): Promise<void> {
     this.world = world;
     this.#checkBudgets(evicted);
-    const made = await this.#admitted([...this.#recreated([...lost, ...evicted]), ...created], "now");
+    const made = await this.#admitted([...created, ...this.#recreated([...lost, ...evicted])], "now");
     const waiting = [...queued, ...[...made].map(([replica, pod]) => ({ ...replica, pod }))];
     await this.#place(waiting, when);
     if (restarted.length > 0) await this.#restart(restarted);

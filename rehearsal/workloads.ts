@@ -4,8 +4,8 @@ import type { KubeObject, Pod } from "../model/kubernetes/objects.ts";
 import { templateOf } from "../model/kubernetes/pod-template.ts";
 import {
   controllerOf,
-  isFinished,
   isMovable,
+  isTerminating,
   type Workload,
   workloadKey,
   workloadOf,
@@ -13,6 +13,8 @@ import {
 import { selects } from "../model/kubernetes/selectors.ts";
 import type { Snapshot } from "../model/kubernetes/snapshot.ts";
 import { podOf } from "../model/kubernetes/templates.ts";
+import { isOutdated, makerOf, workloadIn } from "./declared.ts";
+import { vpaOf } from "./vpa-size.ts";
 
 /** The workload that a person edits: a Job's CronJob and a ReplicaSet's Rollout too, where the snapshot has the link. */
 export function ownerOf(pod: Pod, snapshot: Snapshot): Workload {
@@ -36,6 +38,20 @@ export function withPriority(pod: Pod, snapshot: Snapshot): Pod {
   return { ...pod, spec: { ...pod.spec, priority: value, preemptionPolicy: named?.preemptionPolicy } };
 }
 
+/** Whether the snapshot has every priority class. A whole list has Kubernetes' own among them. */
+export const hasAllPriorityClasses = (snapshot: Snapshot): boolean =>
+  Object.keys(SYSTEM_PRIORITY).some((name) => snapshot.find("PriorityClass", name));
+
+export const namesUnknownClass = ({ spec: { priorityClassName: name } }: Pod, snapshot: Snapshot): boolean =>
+  Boolean(name && !Object.hasOwn(SYSTEM_PRIORITY, name) && !snapshot.find("PriorityClass", name));
+
+/** The API server's refusal of a pod whose class is gone. */
+export function missingPriorityClass(pod: Pod, snapshot: Snapshot): string | undefined {
+  return namesUnknownClass(pod, snapshot) && hasAllPriorityClasses(snapshot)
+    ? `no PriorityClass with name ${pod.spec.priorityClassName} was found`
+    : undefined;
+}
+
 export interface Template {
   workload: Workload;
   /** The pod of the replica with this number. */
@@ -53,33 +69,38 @@ export function templateFrom(object: KubeObject, snapshot: Snapshot): Template |
   return { workload: { namespace, kind, name }, pod, wanted: kind.endsWith("Job") ? 0 : (spec.replicas ?? 1) };
 }
 
-/** Workloads that have no pod now: scaled to zero, between two runs, or not yet applied. */
+/** Workloads with no pod of their present template: scaled to zero, between two runs, or not yet applied or rolled out. */
 export function idleWorkloads(snapshot: Snapshot): Template[] {
-  const pods = snapshot.all("Pod").filter((pod) => isMovable(pod) && !isFinished(pod));
-  const [running, byNamespace] = [
-    new Set(pods.map((pod) => workloadKey(ownerOf(pod, snapshot)))),
-    groupBy(pods, ({ metadata }) => metadata.namespace),
-  ];
-  // An operator's pods may name an owner in between that the snapshot lacks.
+  const pods = snapshot.all("Pod").filter((pod) => isMovable(pod) && !isTerminating(pod));
+  const running = groupBy(pods, (pod) => workloadKey(ownerOf(pod, snapshot)));
+  // An operator's pods may name an owner in between. Those of a workload that stands alone are not an operator's.
+  const mayBeOperated = (pod: Pod): boolean => {
+    const owner = workloadIn(snapshot, ownerOf(pod, snapshot));
+    return !owner || controllerOf(owner) !== undefined;
+  };
   const hasLookalike = (object: KubeObject): boolean => {
     const matchLabels = templateOf(object)?.metadata?.labels ?? {};
-    const neighbours = byNamespace.get(object.metadata.namespace) ?? [];
-    return (
-      Object.keys(matchLabels).length > 0 &&
-      neighbours.some(({ metadata }) => selects({ matchLabels }, metadata.labels))
-    );
+    const isAlike = (pod: Pod): boolean =>
+      pod.metadata.namespace === object.metadata.namespace && selects({ matchLabels }, pod.metadata.labels);
+    return Object.keys(matchLabels).length > 0 && pods.some((pod) => isAlike(pod) && mayBeOperated(pod));
   };
-  const custom = snapshot.customWorkloads.filter((object) => !hasLookalike(object));
-  const unowned = snapshot.all("ReplicaSet").filter((object) => !controllerOf(object));
+  const standsAlone = (object: KubeObject): boolean => !controllerOf(object);
   return [
     ...snapshot.all("Deployment"),
     ...snapshot.all("StatefulSet"),
     ...snapshot.all("CronJob"),
-    ...unowned,
-    ...custom,
-  ]
-    .flatMap((object) => templateFrom(object, snapshot) ?? [])
-    .filter(({ workload }) => !running.has(workloadKey(workload)));
+    ...snapshot.all("Job").filter((job) => job.spec?.suspend && standsAlone(job)),
+    ...snapshot.all("ReplicaSet").filter(standsAlone),
+    ...snapshot.customWorkloads.filter((object) => !hasLookalike(object)),
+  ].flatMap((object) => {
+    const template = templateFrom(object, snapshot);
+    if (!template) return [];
+    const { workload } = template;
+    // A pod that is made anew from this very template is rehearsed at its restart.
+    const standsForIt = (pod: Pod): boolean =>
+      makerOf(pod, workload, snapshot) === object || !isOutdated(pod, object, vpaOf(workload, snapshot) !== undefined);
+    return running.get(workloadKey(workload))?.some(standsForIt) ? [] : [template];
+  });
 }
 
 /** The most replicas that an HPA may give each workload, by `workloadKey`. */

@@ -148,6 +148,7 @@ export function layoutOf(pool: LivePool, described: DescribedSizes): PoolLayout 
       nodeLabels: pool.nodeLabels ?? {},
       taints: (pool.nodeTaints ?? []).flatMap((taint) => parseTaint(taint) ?? []),
       osDiskSizeGB: pool.osDiskSizeGB,
+      osSku: pool.osSKU,
       min: pool.enableAutoScaling ? (pool.minCount ?? count) : count,
       max: pool.enableAutoScaling ? (pool.maxCount ?? count) : count,
     }

@@ -12,7 +12,11 @@ export interface NodeTemplate extends NodeShape {
   nodeLabels: Labels;
   taints: readonly Taint[];
   osDiskSizeGB?: number;
+  osSku?: string;
 }
+
+/** The label names the family, whichever of its versions the pool asks for. */
+export const osLabel = ({ osSku = "Ubuntu" }: NodeTemplate): Labels => ({ [LABEL.osSku]: osSku.replace(/\d+$/, "") });
 
 /** The labels that every node of the pool carries: the declared ones and those that AKS adds. */
 export function commonNodeLabels(pool: NodeTemplate): Labels {
@@ -60,10 +64,16 @@ export function aksNode(pool: NodeTemplate, index: number, location: string): No
       name,
       labels: {
         ...commonNodeLabels(pool),
+        ...osLabel(pool),
         [LABEL.hostname]: name,
+        "kubernetes.azure.com/sku-memory": String(pool.vmSize.memoryGiB * 1024),
         "kubernetes.azure.com/cluster": "simulated",
         "topology.kubernetes.io/region": location,
         [LABEL.zone]: zone ? `${location}-${zone}` : "0",
+        ...(pool.provisioner !== "nap" && {
+          "failure-domain.beta.kubernetes.io/region": location,
+          "failure-domain.beta.kubernetes.io/zone": zone ? `${location}-${zone}` : "0",
+        }),
         [LABEL.diskZone]: zone ? `${location}-${zone}` : "",
       },
     },

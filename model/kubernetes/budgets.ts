@@ -37,7 +37,7 @@ function budgetsOf(snapshot: Snapshot, { metadata: { namespace, labels } }: Pod)
 export const isCovered = (snapshot: Snapshot, pod: Pod): boolean => budgetsOf(snapshot, pod).length > 0;
 
 /** CloudNativePG's budget never lets a primary go. The operator promotes a replica once the primary's node is cordoned. */
-function switchesOver({ metadata }: Pod, neighbours: readonly Pod[], isOpen: (node: string) => boolean): boolean {
+function switchesOver({ metadata }: Pod, neighbours: readonly Pod[], isOpen: (other: Pod) => boolean): boolean {
   const {
     "cnpg.io/cluster": cluster,
     "cnpg.io/instanceRole": instanceRole,
@@ -47,19 +47,19 @@ function switchesOver({ metadata }: Pod, neighbours: readonly Pod[], isOpen: (no
     const labels = other.metadata.labels ?? {};
     const isReplica =
       labels["cnpg.io/cluster"] === cluster && (labels["cnpg.io/instanceRole"] ?? labels.role) === "replica";
-    return isReplica && isReady(other) && isOpen(other.spec.nodeName ?? "");
+    return isReplica && isReady(other) && isOpen(other);
   };
   return cluster !== undefined && role === "primary" && neighbours.some(canLead);
 }
 
-/** Gives the function that says why a pod cannot be evicted. `open` names the nodes that are not cordoned; all if absent. */
-export function evictionJudge(snapshot: Snapshot): (pod: Pod, open?: ReadonlySet<string>) => Reason | undefined {
+/** Gives the function that says why a pod cannot be evicted. `isOpen` says which others are on an open node by then. */
+export function evictionJudge(snapshot: Snapshot): (pod: Pod, isOpen?: (other: Pod) => boolean) => Reason | undefined {
   const live = snapshot.all("Pod").filter((pod) => !isFinished(pod) && !isTerminating(pod));
   const [byNamespace, covers] = [
     groupBy(live, ({ metadata }) => metadata.namespace),
     new Map<DisruptionBudget, Cover>(),
   ];
-  return (pod, open) => {
+  return (pod, isOpen = (other) => other.spec.nodeName !== pod.spec.nodeName) => {
     const all = pod.status?.phase === "Pending" ? [] : budgetsOf(snapshot, pod);
     const [budget, budgets] = [all[0], all.map(({ metadata }) => metadata.name)];
     if (!budget) return undefined;
@@ -70,8 +70,7 @@ export function evictionJudge(snapshot: Snapshot): (pod: Pod, open?: ReadonlySet
     const letsUnreadyGo =
       budget.spec?.unhealthyPodEvictionPolicy === "AlwaysAllow" || (cover.needed > 0 && cover.healthy >= cover.needed);
     if (cover.now > 0 || (!isReady(pod) && letsUnreadyGo)) return undefined;
-    if (switchesOver(pod, neighbours, (node) => node !== pod.spec.nodeName && (open?.has(node) ?? true)))
-      return undefined;
+    if (switchesOver(pod, neighbours, isOpen)) return undefined;
     return { kind: "budget", fault: cover.atBest === 0 ? "deadlock" : "exhausted", budgets };
   };
 }

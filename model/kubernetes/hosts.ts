@@ -16,6 +16,8 @@ export interface Host {
   daemons: readonly Pod[];
   /** How many volumes it can attach, by CSI driver. */
   volumeLimits: Record<string, number>;
+  /** Its pool now makes nodes of another shape, so it is no model for them. */
+  isObsolete?: boolean;
 }
 
 export const hostName = ({ node }: Host): string => node.metadata.name;

@@ -13,7 +13,7 @@ export type Reason = (
   | ({ kind: "taint"; taint: string } & Pools)
   | ({ kind: "pod-slots" | "disk-slots" | "host-ports" | "volume-zone" | "no-usable-node" } & Pools)
   | ({ kind: "affinity" | "anti-affinity" | "spread" | "forbidden-pool" } & Pools)
-  | { kind: "selector" | "unknown-pool" | "limit-range" | "no-controller" | "tied-to-node" | "other" }
+  | { kind: "selector" | "unknown-pool" | "limit-range" | "no-controller" | "tied-to-node" | "last-try" | "other" }
   | { kind: "disk-type"; vmSize: string }
   | { kind: "policy"; policy: string }
   | { kind: "quota"; quota: string }
@@ -27,5 +27,8 @@ const ABOUT_ROOM: Reason["kind"][] = ["cpu", "memory", "resource", "pod-slots", 
 
 /** Whether the nodes that the pod may use are too full or too small. */
 export const isAboutRoom = ({ kind }: Reason): boolean => ABOUT_ROOM.includes(kind);
+
+/** Whether not even an empty node would hold the pod. */
+export const isTooLarge = (reason: Reason): boolean => "mostEver" in reason && reason.needs > reason.mostEver;
 
 export const poolsIn = (reason: Reason): string[] => ("pools" in reason ? reason.pools : []);

@@ -23,7 +23,7 @@ export interface Volume extends KubeObject {
     csi?: { driver: string; volumeAttributes?: Labels };
     storageClassName?: string;
     azureDisk?: object;
-    nodeAffinity?: object;
+    nodeAffinity?: { required?: { nodeSelectorTerms: LabelSelector[] } };
   };
 }
 
@@ -41,6 +41,15 @@ interface Replicated extends KubeObject {
     selector?: LabelSelector;
     strategy?: { type?: string; rollingUpdate?: { maxSurge?: number | string; maxUnavailable?: number | string } };
   };
+}
+
+interface Job extends KubeObject {
+  spec?: {
+    suspend?: boolean;
+    backoffLimit?: number;
+    podFailurePolicy?: { rules?: { action?: string; onPodConditions?: unknown[] }[] };
+  };
+  status?: { failed?: number };
 }
 
 export interface Quota extends KubeObject {
@@ -76,7 +85,7 @@ interface Kinds {
   ReplicaSet: Replicated;
   StatefulSet: Replicated;
   DaemonSet: KubeObject;
-  Job: KubeObject;
+  Job: Job;
   CronJob: KubeObject;
   PodDisruptionBudget: DisruptionBudget;
   PriorityClass: KubeObject & { value?: number; globalDefault?: boolean; preemptionPolicy?: string };
@@ -88,7 +97,7 @@ interface Kinds {
   VerticalPodAutoscaler: Vpa;
   PodMetrics: PodMetrics;
   ResourceQuota: Quota;
-  LimitRange: KubeObject;
+  LimitRange: KubeObject & { spec?: { limits?: { type?: string; min?: Labels; max?: Labels }[] } };
   ValidatingAdmissionPolicy: AdmissionObject;
   ValidatingAdmissionPolicyBinding: AdmissionObject;
   MutatingWebhookConfiguration: AdmissionObject;

@@ -113,7 +113,7 @@ const WORKLOAD_SPEC = {
 };
 const WORKLOAD = {
   spec: WORKLOAD_SPEC,
-  status: fields("replicas", "readyReplicas", "desiredNumberScheduled", "numberReady"),
+  status: fields("replicas", "readyReplicas", "desiredNumberScheduled", "numberReady", "updateRevision"),
 };
 
 const CUSTOM_WORKLOAD = {
@@ -150,7 +150,10 @@ const MASKS: Record<SnapshotKind, Record<string, Mask>> = {
   ReplicaSet: WORKLOAD,
   StatefulSet: WORKLOAD,
   DaemonSet: WORKLOAD,
-  Job: WORKLOAD,
+  Job: {
+    spec: { ...WORKLOAD_SPEC, ...fields("suspend", "backoffLimit", "podFailurePolicy") },
+    status: fields("failed"),
+  },
   CronJob: { spec: { ...fields("schedule", "suspend"), jobTemplate: { spec: WORKLOAD_SPEC } } },
   PodDisruptionBudget: {
     spec: true,

@@ -1,5 +1,5 @@
 import type { KubeObject, Pod } from "./objects.ts";
-import { templateOf } from "./pod-template.ts";
+import { type PodTemplate, templateOf } from "./pod-template.ts";
 import { workloadOf } from "./pods.ts";
 import { isSnapshotKind, type Snapshot } from "./snapshot.ts";
 
@@ -64,4 +64,43 @@ export function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
   const { kind, name, namespace } = workloadOf(pod);
   const workload = kind !== "Pod" && isSnapshotKind(kind) ? snapshot.find(kind, name, namespace) : undefined;
   return Boolean(workload && podOf(workload)?.spec.nodeName);
+}
+
+/** A Job counts an evicted pod as failed, unless its failure policy says otherwise. Six retries are the default. */
+export function isJobsLastTry(pod: Pod, snapshot: Snapshot): boolean {
+  const { kind, name, namespace } = workloadOf(pod);
+  const job = kind === "Job" ? snapshot.find(kind, name, namespace) : undefined;
+  const isForgiving = job?.spec?.podFailurePolicy?.rules?.some(
+    (rule) => rule.action === "Ignore" && rule.onPodConditions,
+  );
+  return !isForgiving && (job?.status?.failed ?? 0) >= (job?.spec?.backoffLimit ?? 6);
+}
+
+/** The ReplicaSet or Job through which a Deployment or a CronJob makes its pods. */
+export function intermediateOf(object: KubeObject): KubeObject | undefined {
+  const { apiVersion, kind, metadata, spec } = object as KubeObject & {
+    spec: {
+      replicas?: number;
+      selector?: object;
+      template?: PodTemplate;
+      jobTemplate?: { metadata?: object; spec?: object };
+    };
+  };
+  const { name, namespace } = metadata;
+  const own = {
+    name: `${name}-0`,
+    namespace,
+    ownerReferences: [{ apiVersion, kind, name, uid: name, controller: true }],
+  };
+  const { replicas, selector, template, jobTemplate } = spec;
+  const made: Record<string, KubeObject & { spec?: object }> = {
+    Deployment: {
+      apiVersion,
+      kind: "ReplicaSet",
+      metadata: { ...own, labels: template?.metadata?.labels },
+      spec: { replicas, selector, template },
+    },
+    CronJob: { apiVersion, kind: "Job", metadata: { ...jobTemplate?.metadata, ...own }, spec: jobTemplate?.spec },
+  };
+  return made[kind];
 }

@@ -1,4 +1,5 @@
-import type { Pod } from "./objects.ts";
+import type { Node, Pod } from "./objects.ts";
+import { selects } from "./selectors.ts";
 import type { Snapshot, Volume } from "./snapshot.ts";
 
 /** The claims that a pod mounts. Kubernetes names an ephemeral volume's claim after the pod and the volume. */
@@ -14,6 +15,14 @@ export function volumeOf({ metadata }: Pod, claim: string, snapshot: Snapshot): 
     "PersistentVolume",
     snapshot.find("PersistentVolumeClaim", claim, metadata.namespace)?.spec?.volumeName,
   );
+}
+
+/** Whether the node has the labels that each of the pod's volumes requires. */
+export function reachesVolumes({ metadata: { labels } }: Node, pod: Pod, snapshot: Snapshot): boolean {
+  return claimsOf(pod).every((claim) => {
+    const terms = volumeOf(pod, claim, snapshot)?.spec?.nodeAffinity?.required?.nodeSelectorTerms;
+    return terms?.some((term) => selects(term, labels)) ?? true;
+  });
 }
 
 /** The parameters by which a storage class or a volume names its disk's type. The driver ignores their case. */

@@ -15,8 +15,6 @@ export function namingKeys(poolLabel: string): string[] {
 /** No label can have this value, so it stands for a missing one. */
 export const NO_VALUE = "/";
 
-const OS_SKU = "kubernetes.azure.com/os-sku";
-
 const OLD_ZONE = "failure-domain.beta.kubernetes.io/zone";
 
 export const ZONE_KEYS = [LABEL.zone, OLD_ZONE, LABEL.diskZone];
@@ -37,7 +35,7 @@ const ALIASES: Record<string, string> = {
 const DISTINGUISHING_KEYS = [
   ...[LABEL.mode, LABEL.spot, LABEL.priority, LABEL.capacityType, LABEL.accelerator, LABEL.hostname],
   ...Object.keys(NO_ZONE),
-  ...[LABEL.instanceType, LABEL.napSize, LABEL.cpuCount, LABEL.os, LABEL.arch, OS_SKU],
+  ...[LABEL.instanceType, LABEL.napSize, LABEL.cpuCount, LABEL.os, LABEL.arch, LABEL.osSku],
 ];
 
 /** Every node of a cluster has these, with one value. */
@@ -78,7 +76,7 @@ export function possibleLabels(stack: Stack, pool: Pool): Record<string, string[
   return {
     ...Object.fromEntries(common.map(([key, value]) => [key, [value]])),
     ...Object.fromEntries(Object.entries(NO_ZONE).map(([key, none]) => [key, possibleZones(stack, pool, none)])),
-    [OS_SKU]: osSkus(stack, pool),
+    [LABEL.osSku]: osSkus(stack, pool),
     // Azure documents this label for regular nodes, and older ones lack it.
     ...(!isSpot(pool) && { [LABEL.priority]: ["regular", NO_VALUE] }),
     // A pool that was made by hand has its size as it was typed.

@@ -27,6 +27,7 @@ export interface PoolLayout extends NodeTemplate {
 /** A pool with every default filled in. */
 export interface Pool extends PoolLayout, Omit<PoolEntry, keyof PoolLayout | "nodes" | "labels"> {
   label: string;
+  osSku?: PoolEntry["osSku"];
   autoscaled: boolean;
   kubernetesVersion: string;
   managedBy: NonNullable<PoolEntry["managedBy"]>;

@@ -3,11 +3,12 @@ import { isDeepStrictEqual } from "node:util";
 import { poolNameOf } from "../../model/azure/node-pool.ts";
 import { unique } from "../../model/collections.ts";
 import type { Labels, Pod } from "../../model/kubernetes/objects.ts";
-import { type Workload, workloadKey } from "../../model/kubernetes/pods.ts";
+import { isFinished, type Workload, workloadKey } from "../../model/kubernetes/pods.ts";
+import { asksFor } from "../../model/kubernetes/selectors.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import type { ExceptedRule, Exception } from "../../model/stack/exceptions.ts";
 import { exemptNamespaces } from "../../model/stack/exemptions.ts";
-import { entryFor } from "../../model/stack/namespaces.ts";
+import { entryFor, homePools } from "../../model/stack/namespaces.ts";
 import { parseStack } from "../../model/stack/parse-stack.ts";
 import type { PolicyMode, Stack } from "../../model/stack/stack.ts";
 import { PROJECT } from "../../model/well-known.ts";
@@ -19,6 +20,7 @@ import { failuresOf } from "../../rehearsal/outcome.ts";
 import { ownTemplates } from "../../rehearsal/own-workloads.ts";
 import { type Programs, withPrograms } from "../../rehearsal/programs/index.ts";
 import { simulate } from "../../rehearsal/simulate.ts";
+import { ownerOf } from "../../rehearsal/workloads.ts";
 import { replicaOf, type World, withHosts, worldOf } from "../../rehearsal/world.ts";
 import { poolLabelsIn } from "../comparison-report.ts";
 import { requireEssentials, requireWholeCluster } from "../snapshot/snapshot.ts";
@@ -90,6 +92,26 @@ function upsetsIn({ troubles, moves, after }: Comparison): Upset[] {
   return [...harmed, ...moved];
 }
 
+/** A CronJob between runs has no pod to move. Its last pod shows where it ran, and its namespace may send it elsewhere. */
+function displacedCronJobs(world: World, head: Stack): Upset[] {
+  const [{ snapshot }, labels] = [world, poolLabelsIn(world)];
+  return snapshot
+    .all("Pod")
+    .filter(isFinished)
+    .flatMap((pod): Upset[] => {
+      const [workload, from] = [ownerOf(pod, snapshot), labels.get(pod.spec.nodeName ?? "")];
+      const { kind, namespace } = workload;
+      if (kind !== "CronJob" || !from || exemptNamespaces(head).includes(namespace)) return [];
+      const homes = homePools(head, entryFor(head, namespace), snapshot.namespaceLabels(namespace));
+      const isSentHome = world.hosts.some(
+        ({ node }) => homes.includes(labels.get(node.metadata.name) ?? "") && asksFor(pod.spec, node.metadata.labels),
+      );
+      return isSentHome && !homes.includes(from)
+        ? [{ workload, pod, rule: "placement", why: `would leave ${from}` }]
+        : [];
+    });
+}
+
 function identityOf({ workload: { kind, name, namespace }, pod }: Upset, snapshot: Snapshot): Labels {
   const owner = kind === "Deployment" || kind === "StatefulSet" ? snapshot.find(kind, name, namespace) : undefined;
   const named = Object.entries(pod.metadata.labels ?? {}).filter(([key]) => IDENTITY.test(key));
@@ -135,6 +157,8 @@ export function keepInPlace(config: Config, stack: Stack, snapshot: Snapshot): P
   requireWholeCluster(snapshot, stack.pools);
   const rules: Rules = { namespaces: namespaceRules(stack, snapshot), exceptions: [] };
   const world = labelledWorld(snapshot, onceImported(config, rules, "audit"));
+  const drafted = onceImported(config, rules, "enforce");
+  for (const upset of displacedCronJobs(world, drafted)) spare(upset, rules, drafted, snapshot);
   return withPrograms(snapshot, async (programs) => {
     for (let round = 1; ; round++) {
       const head = onceImported(config, rules, "enforce");

@@ -11,7 +11,8 @@ import { homePools } from "../../model/stack/namespaces.ts";
 import { namingKeys, possibleLabels } from "../../model/stack/pool-keys.ts";
 import { isSystem } from "../../model/stack/roles.ts";
 import { poolsLabelled, type Stack } from "../../model/stack/stack.ts";
-import { idleWorkloads } from "../../rehearsal/workloads.ts";
+import { asDeclared, workloadIn } from "../../rehearsal/declared.ts";
+import { idleWorkloads, ownerOf } from "../../rehearsal/workloads.ts";
 
 export interface NamespaceRule {
   pool?: string;
@@ -79,12 +80,14 @@ function withPrefixes(rules: Map<string, NamespaceRule>, stack: Stack, snapshot:
 /** By namespace or prefix. One that the defaults serve gets no rule. */
 export function namespaceRules(stack: Stack, snapshot: Snapshot): Map<string, NamespaceRule> {
   const [labels, exempt] = [declaredLabels(stack, snapshot), exemptNamespaces(stack)];
+  const namedNowOrNext = (pod: Pod): string[] =>
+    unique([pod, asDeclared(pod, workloadIn(snapshot, ownerOf(pod, snapshot)))].flatMap((one) => namedBy(one, stack)));
   // A finished pod shows where its Job runs.
   const pods = [...snapshot.all("Pod"), ...idleWorkloads(snapshot).map(({ pod }) => pod(0))].filter(
     (pod) => !belongsToNode(pod) && !exempt.includes(pod.metadata.namespace ?? "default"),
   );
   const rules = [...groupBy(pods, ({ metadata }) => metadata.namespace ?? "default")].flatMap(([namespace, own]) => {
-    const uses = own.map((pod) => ({ on: labels.get(pod.spec.nodeName), named: namedBy(pod, stack) }));
+    const uses = own.map((pod) => ({ on: labels.get(pod.spec.nodeName), named: namedNowOrNext(pod) }));
     const rule = ruleFor(uses, homePools(stack, undefined, snapshot.namespaceLabels(namespace)));
     return rule.pool ? [[namespace, rule] as const] : [];
   });

@@ -4,16 +4,18 @@ import { connectToCluster } from "../../kube/kubeconfig.ts";
 import { unique } from "../../model/collections.ts";
 import { UserError } from "../../model/errors.ts";
 import type { KubeObject, Labels, Pod } from "../../model/kubernetes/objects.ts";
+import { dependsOnOtherPods, workloadOf } from "../../model/kubernetes/pods.ts";
 import { Snapshot, type SnapshotKind } from "../../model/kubernetes/snapshot.ts";
-import { isBuiltInWorkload, podOf } from "../../model/kubernetes/templates.ts";
+import { intermediateOf, isBuiltInWorkload, podOf } from "../../model/kubernetes/templates.ts";
 import { exemptNamespaces } from "../../model/stack/exemptions.ts";
 import { entryFor } from "../../model/stack/namespaces.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { listed } from "../../model/text.ts";
 import { customPolicies } from "../../policies/custom/governed.ts";
-import { admissionGaps, customGaps, inputGaps } from "../../rehearsal/gaps.ts";
+import { admissionGaps, classGaps, customGaps, inputGaps } from "../../rehearsal/gaps.ts";
 import type { ApiServer } from "../../rehearsal/programs/api-server.ts";
 import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { missingPriorityClass } from "../../rehearsal/workloads.ts";
 import { worldOf } from "../../rehearsal/world.ts";
 import type { Result } from "../result.ts";
 import type { SnapshotSource } from "../snapshot/snapshot.ts";
@@ -46,7 +48,12 @@ const KINDS: SnapshotKind[] = [
 ];
 
 /** A custom kind cannot be created here, so only its pod is asked about. */
-async function admit(apiServer: ApiServer, stack: Stack, workloads: readonly Workload[]): Promise<Explained[]> {
+async function admit(
+  apiServer: ApiServer,
+  stack: Stack,
+  known: Snapshot,
+  workloads: readonly Workload[],
+): Promise<Explained[]> {
   const whole = workloads.filter(({ object }) => isBuiltInWorkload(object.kind)).map(({ object }) => object);
   const answers = await apiServer.admit(stack, [...whole, ...workloads.map(({ pod }) => pod)]);
   const custom = customPolicies(stack).map(({ name }) => name);
@@ -55,10 +62,19 @@ async function admit(apiServer: ApiServer, stack: Stack, workloads: readonly Wor
     .filter(({ object }) => object.kind === "DaemonSet" && custom.length > 0)
     .map(({ pod }) => pod);
   const asAgents = await apiServer.admit(stack, agents, { asDaemonSetController: true });
+  const between = workloads.map(({ object }) =>
+    custom.length > 0 && whole.includes(object) ? intermediateOf(object) : undefined,
+  );
+  const asked = between.flatMap((one) => one ?? []);
+  const asBetween = await apiServer.admit(stack, asked);
   return workloads.map(({ object, pod }, index) => {
     const [asWorkload, asPod] = [answers[whole.indexOf(object)], answers[whole.length + index] as Admission<Pod>];
     if (asWorkload?.refusal !== undefined) return { object, answer: asWorkload };
-    const warnings = asWorkload?.warnings ?? [];
+    const asMade = asBetween[asked.indexOf(between[index] as KubeObject)];
+    if (asMade?.refusal !== undefined && isCustom(asMade.refusal)) return { object, answer: asMade };
+    const warnings = [...(asWorkload?.warnings ?? []), ...(asMade?.warnings.filter(isCustom) ?? [])];
+    const refusal = missingPriorityClass(pod, known);
+    if (refusal) return { object, answer: { refusal, warnings } };
     // The built-in rules say the same of a workload and of its pod.
     if (object.kind !== "DaemonSet")
       return { object, answer: { ...asPod, warnings: unique([...warnings.filter(isCustom), ...asPod.warnings]) } };
@@ -78,7 +94,9 @@ function gapsOf(stack: Stack, described: Snapshot, pods: readonly Pod[], { label
     !described.find("Namespace", name) && !entryFor(stack, name)?.pool && !exemptNamespaces(stack).includes(name);
   const guessed = Object.keys(labels).length > 0 ? [] : names.filter(isGuessed);
   const limited = names.filter((name) => described.inNamespace("ResourceQuota", name).length > 0);
+  const bound = pods.filter(dependsOnOtherPods).map((pod) => workloadOf(pod).name);
   const gaps = [
+    ...classGaps(described, pods),
     ...inputGaps(described, pods, KINDS).filter(({ kind }) => kind !== "claims-missing"),
     ...admissionGaps(described, pods, true),
     ...customGaps(stack, described, true),
@@ -88,6 +106,11 @@ function gapsOf(stack: Stack, described: Snapshot, pods: readonly Pod[], { label
       (name) => `The labels of namespace ${name}, taken to be none. Give them with --label, --from or --kubeconfig.`,
     ),
     ...(limited.length > 0 ? [`Whether the quotas of ${listed(limited, 4)} have room left for every replica.`] : []),
+    ...(bound.length > 0
+      ? [
+          `Whether every replica of ${listed(bound, 4)} can keep its rules about other pods. Ask \`fit\`, with this file as a further --from.`,
+        ]
+      : []),
     ...gapLines(gaps),
   ];
 }
@@ -132,7 +155,7 @@ export async function explain(stack: Stack, objects: readonly KubeObject[], opti
   const explained = await withPrograms(
     snapshot,
     async (programs) => {
-      const answers = await admit(programs.apiServer, stack, workloads);
+      const answers = await admit(programs.apiServer, stack, snapshot, workloads);
       const landings = await landingsOf(
         programs,
         worldOf(snapshot, stack),

@@ -77,7 +77,13 @@ export async function landingsOf(
   const [byShape, landings] = [new Map<string, Landing>(), new Map<Pod, Landing>()];
   for (const pod of pods) {
     const { topologySpreadConstraints, ...asked } = schedulablePod(pod, world.snapshot).spec;
-    const shape = JSON.stringify([asked, pod.spec.nodeName, claimsOf(pod).length > 0 && pod.metadata.namespace]);
+    const spreads = topologySpreadConstraints?.map((rule) => [rule.topologyKey, rule.whenUnsatisfiable]);
+    const shape = JSON.stringify([
+      asked,
+      spreads,
+      pod.spec.nodeName,
+      claimsOf(pod).length > 0 && pod.metadata.namespace,
+    ]);
     byShape.set(shape, byShape.get(shape) ?? (await land(pod)));
     landings.set(pod, byShape.get(shape) as Landing);
   }

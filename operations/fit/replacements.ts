@@ -1,8 +1,9 @@
-// The pods that `fit` places: as VPA would size them, and with `--admit` as the stack's policies would make them.
+// The pods that `fit` places: as their template and VPA would size them, and with `--admit` as the stack's policies would make them.
 import { UserError } from "../../model/errors.ts";
 import type { Finding } from "../../model/findings.ts";
 import { podRequests } from "../../model/kubernetes/pods.ts";
 import { RESOURCES } from "../../model/kubernetes/usage.ts";
+import { asDeclared, workloadIn } from "../../rehearsal/declared.ts";
 import { missingPods } from "../../rehearsal/future-pods.ts";
 import { newPods } from "../../rehearsal/new-pods.ts";
 import type { Programs } from "../../rehearsal/programs/index.ts";
@@ -24,7 +25,13 @@ function larger(replica: Replica, pod: Replica["pod"]): Replica {
 }
 
 export function atNextSize({ replicas, world }: PoolQuestion): Replica[] {
-  return replicas.map((replica) => larger(replica, atVpaSize(replica.pod, replica.workload, world.snapshot)));
+  const { snapshot } = world;
+  return replicas.map((replica) => {
+    const { pod, workload } = replica;
+    const { containers } = asDeclared(pod, workloadIn(snapshot, workload)).spec;
+    const declared = containers === pod.spec.containers ? pod : { ...pod, spec: { ...pod.spec, containers } };
+    return larger(replica, atVpaSize(declared, workload, snapshot));
+  });
 }
 
 /** Policies can send pods away from the pool, and others to it. */

@@ -18,6 +18,7 @@ import type { Preview } from "../pulumi-preview.ts";
 import { finding } from "../result.ts";
 import { requireEssentials, requireWholeCluster } from "../snapshot/snapshot.ts";
 import { poolNameIn } from "./diff-findings.ts";
+import { napLayoutsBefore } from "./nap-layouts.ts";
 
 /** With no base file, the old pools are read from the preview, and the old policies are known only if they stay. */
 function worldFromPreview(snapshot: Snapshot, head: Stack, { changes }: Preview): World {
@@ -27,17 +28,12 @@ function worldFromPreview(snapshot: Snapshot, head: Stack, { changes }: Preview)
     (change) => layoutOf({ ...change.before, name: poolNameIn(change) }, head.vmSizes) ?? [],
   );
   const policiesChange = changes.some(({ kind }) => kind.includes("Policy") || kind === "Namespace");
-  // A deleted NAP pool has no layout in a preview, and only its name is needed to remove its nodes.
-  const deleted = changes
-    .filter(({ kind, op }) => kind === "NodePool" && op === "delete")
-    .map(({ name }) => name.replace(/^.*\//, ""));
-  const napLayouts = deleted.flatMap((name) =>
-    head.pools.slice(0, 1).map((like) => ({ ...like, name, provisioner: "nap" as const, min: 0, max: 0 })),
-  );
+  const napLayouts = napLayoutsBefore(world.pools, changes, head);
+  const names = [...changed.map(poolNameIn), ...napLayouts.map(({ name }) => name)];
   return {
     ...world,
     stack: policiesChange ? undefined : head,
-    pools: [...world.pools.filter(({ name }) => !changed.map(poolNameIn).includes(name)), ...before, ...napLayouts],
+    pools: [...world.pools.filter(({ name }) => !names.includes(name)), ...before, ...napLayouts],
   };
 }
 
@@ -57,7 +53,8 @@ export function rehearse(snapshot: Snapshot, head: Stack, base: Stack | Preview)
   return withPrograms(snapshot, async (programs) => {
     const declared = await simulate(programs, world, cutBeforeGrown(snapshot, world.pools, head).map(growToMinimum));
     const comparison = await compare(programs, declared.world, { ways, touched: touchedPools(world, head) });
-    return { ...comparison, troubles: [...comparison.troubles, ...(await customRefusals(programs, world, head))] };
+    const refused = await customRefusals(programs, world, head, comparison.troubles);
+    return { ...comparison, troubles: [...comparison.troubles, ...refused] };
   });
 }
 

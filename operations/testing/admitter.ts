@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { type Admission, dryRun } from "../../kube/dry-run.ts";
 import { KIND, ref } from "../../kube/paths.ts";
-import { ensureNamespace, installPolicies } from "../../local/admission.ts";
+import { ensureAccountOf, ensureNamespace, installPolicies } from "../../local/admission.ts";
 import { ControlPlane } from "../../local/control-plane.ts";
 import { removeScratch, scratchFolder } from "../../local/process.ts";
 import { UserError } from "../../model/errors.ts";
@@ -12,7 +12,7 @@ import type { Stack } from "../../model/stack/stack.ts";
 import { customPolicies } from "../../policies/custom/governed.ts";
 import { nativeForm } from "../../policies/forms.ts";
 import { schedulingPolicies } from "../../policies/scheduling/index.ts";
-import { SNAPSHOT_ADMISSION_OFF } from "../../rehearsal/programs/api-server.ts";
+import { MANIFEST_ADMISSION_OFF } from "../../rehearsal/programs/api-server.ts";
 import { loadStackFile } from "../stack-file.ts";
 import { compileFault } from "../validate/compile.ts";
 
@@ -62,8 +62,12 @@ export async function startAdmission(
   { namespaces = {} }: { namespaces?: Record<string, Labels> } = {},
 ): Promise<Admitter> {
   const { stack } = loadStackFile(stackFile);
+  for (const policy of (stack.customPolicies ?? []).filter((one) => nativeForm(one).length === 0))
+    process.emitWarning(
+      `Only Kyverno runs policy ${policy.name}, so it is not in force here. Test it with Kyverno's CLI.`,
+    );
   const dir = scratchFolder();
-  const plane = await ControlPlane.start(dir, { withoutAdmission: SNAPSHOT_ADMISSION_OFF });
+  const plane = await ControlPlane.start(dir, { withoutAdmission: MANIFEST_ADMISSION_OFF });
   const stop = async (): Promise<void> => {
     await plane.stop();
     removeScratch(dir);
@@ -76,6 +80,7 @@ export async function startAdmission(
     const { namespace } = object.metadata;
     if (namespace && !(await plane.client.get(ref(KIND.namespace, namespace))))
       await ensureNamespace(plane.client, namespace);
+    await ensureAccountOf(plane.client, object);
     return dryRun(plane.client, object);
   };
   const nameOf = ({ kind, metadata }: KubeObject): string => `${kind} ${metadata.name}`;

@@ -36,6 +36,10 @@ const LINES: Record<Gap["kind"], (names: string[]) => string> = {
   "own-scheduler": (pods) =>
     `The own scheduler of ${plural(pods.length, "pod")} (${some(pods)}): the default one placed them.`,
   "resource-claims": (pods) => `The devices that ${some(pods)} claim by dynamic resource allocation.`,
+  "priority-classes": (names) => `Whether these priority classes exist, and how they rank: ${some(names)}.`,
+  "runtime-classes": (names) => `The selector and overhead that these runtime classes give a new pod: ${some(names)}.`,
+  "copied-labels": (keys) =>
+    `Whether a new node gets ${some(keys)}, which the pool's nodes have and the stack file lacks. If that was set by hand, add it to the pool's \`labels\`.`,
   policies: (names) => `Admission policies that need what the input lacks: ${some(names)}.`,
   "custom-fields": (names) =>
     `Custom policies that read fields which the snapshot lacks: ${listed(names)}. Take it again with \`snapshot --stack NAME\`, which keeps security contexts and the annotations that they name, or pass a whole dump from \`kubectl get … -o json\`.`,

@@ -104,6 +104,8 @@ export function wordsFor(reason: Reason, systemPools: readonly string[]): Words 
       return ["has no controller that would make it again", "Give it one, let it finish, or move it by hand first"];
     case "tied-to-node":
       return ["comes from a template that names its node", "Remove `nodeName` from the template first"];
+    case "last-try":
+      return ["belongs to a Job with no retry left, which would fail for good", "Let the Job finish first"];
     case "disk-type":
       return [
         `has a premium disk, which ${reason.vmSize} cannot attach`,

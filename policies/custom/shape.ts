@@ -4,6 +4,7 @@ import { valueAt } from "../../model/collections.ts";
 import { UserError } from "../../model/errors.ts";
 import { LABEL_KEY, LABEL_VALUE } from "../../model/stack/schema/scalars.ts";
 import type { Stack } from "../../model/stack/stack.ts";
+import { policyManifests } from "../forms.ts";
 import type { Policy } from "../policy.ts";
 import { schedulingPolicies } from "../scheduling/index.ts";
 import { vpaPolicies } from "../vpa/index.ts";
@@ -78,6 +79,15 @@ function nameFaults(policies: readonly Policy[], stack: Stack): string[] {
   });
 }
 
+function formFaults(policies: readonly Policy[], { cluster: { kubernetesVersion } }: Stack): string[] {
+  return policies
+    .filter((policy) => policy.only === "native" && policyManifests([policy], kubernetesVersion).length === 0)
+    .map(
+      ({ name, type }) =>
+        `${name}: only: Kubernetes ${kubernetesVersion} has no native ${type}, so nothing would be deployed. Remove \`only\``,
+    );
+}
+
 /** Throws one error with everything that is wrong. `source` names the module. */
 export function checkedPolicies(exported: readonly unknown[], stack: Stack, source: string): Policy[] {
   const results = exported.map((one) => policySchema.safeParse(one));
@@ -89,7 +99,7 @@ export function checkedPolicies(exported: readonly unknown[], stack: Stack, sour
       [subject, z.core.toDotPath(path), message].filter(Boolean).join(": "),
     );
   });
-  const faults = [...shapeFaults, ...nameFaults(policies, stack)];
+  const faults = [...shapeFaults, ...nameFaults(policies, stack), ...formFaults(policies, stack)];
   if (faults.length === 0) return policies;
   const lines = faults.map((fault) => `  ${fault}.`);
   throw new UserError(

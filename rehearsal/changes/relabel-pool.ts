@@ -1,3 +1,4 @@
+import { osLabel } from "../../model/azure/aks-node.ts";
 import { poolNameOf } from "../../model/azure/node-pool.ts";
 import { accepts, type Host, hostName } from "../../model/kubernetes/hosts.ts";
 import type { Node, Pod } from "../../model/kubernetes/objects.ts";
@@ -24,12 +25,13 @@ export function relabelled(node: Node, layout: PoolLayout, before?: PoolLayout):
   const labels = Object.entries(node.metadata.labels ?? {}).filter(
     ([key]) => !Object.hasOwn(before?.nodeLabels ?? {}, key),
   );
+  const reimaged = before && layout.osSku && layout.osSku !== before.osSku && osLabel(layout);
   const isOurs = (taint: Taint): boolean =>
     includesTaint(before?.taints, taint) ||
     layout.taints.some(({ key, effect }) => key === taint.key && effect === taint.effect);
   return {
     ...node,
-    metadata: { ...node.metadata, labels: { ...Object.fromEntries(labels), ...layout.nodeLabels } },
+    metadata: { ...node.metadata, labels: { ...Object.fromEntries(labels), ...reimaged, ...layout.nodeLabels } },
     spec: { ...node.spec, taints: [...layout.taints, ...(node.spec?.taints ?? []).filter((taint) => !isOurs(taint))] },
   };
 }
@@ -75,6 +77,6 @@ export function relabelPool(layout: PoolLayout, before?: PoolLayout): Change {
         ? replicasOn(old, [host]).filter(({ pod, node }) => node === hostName(host) && isEvictedBy(added, pod))
         : [];
     });
-    return { world, lost, queued: attracted };
+    return { world, lost, created: attracted };
   };
 }

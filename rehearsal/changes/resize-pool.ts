@@ -1,17 +1,33 @@
 import { isCovered } from "../../model/kubernetes/budgets.ts";
 import { type Host, hostName } from "../../model/kubernetes/hosts.ts";
+import { RESOURCES, usageOf } from "../../model/kubernetes/usage.ts";
 import type { PoolLayout } from "../../model/stack/pool.ts";
 import type { Change } from "../outcome.ts";
 import { addedTo, including, isStopped } from "../scale-set.ts";
 import { hostsOfPool, replicasOn, withHosts } from "../world.ts";
 import { cordon } from "./drain.ts";
 import { inOrder, type Order } from "./order.ts";
+import { daemonFor } from "./relabel-pool.ts";
+
+function isOverfull({ node, daemons }: Host): boolean {
+  const usage = usageOf([node], daemons);
+  return RESOURCES.some((resource) => usage[resource].requested > usage[resource].allocatable);
+}
 
 export function growToMinimum(layout: PoolLayout): Change {
   return (world) => {
     const own = hostsOfPool(world, layout.name);
     const missing = layout.min - own.filter((host) => !isStopped(host)).length;
-    return { world: missing > 0 ? including(world, addedTo(world, own, missing, layout)) : world };
+    const added = missing > 0 ? addedTo(world, own, missing, layout) : [];
+    // The scheduler says which of the DaemonSets is left out, where they cannot all fit.
+    const overfull = added.filter(isOverfull);
+    return {
+      world: including(
+        world,
+        added.map((host) => (overfull.includes(host) ? { ...host, daemons: [] } : host)),
+      ),
+      queued: overfull.flatMap((host) => host.daemons.map((pod) => daemonFor(pod, host, world))),
+    };
   };
 }
 

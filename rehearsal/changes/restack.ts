@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Host } from "../../model/kubernetes/hosts.ts";
 import type { PoolLayout } from "../../model/stack/pool.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import type { Change } from "../outcome.ts";
 import { removedBy } from "../scale-set.ts";
-import { hostsOfPool, layoutsOf, type World } from "../world.ts";
+import { hostsOfPool, layoutsOf, type World, withHosts } from "../world.ts";
 import { retryWaiting } from "./drain.ts";
 import type { Order } from "./order.ts";
 import { redeployOwnPods } from "./own-pods.ts";
@@ -17,6 +18,7 @@ const settingsOf = (layout: PoolLayout): unknown => [
   layout.max,
   layout.nodeLabels,
   layout.taints,
+  layout.osSku,
 ];
 
 /** The names of the pools that `pulumi up` would write. Any other stays as it is, even where that is not as declared. */
@@ -44,8 +46,10 @@ export function restack(head: Stack, order: Order = "largest first"): Change {
       return layout && !isRebuilt(layout) ? removedBy(own, layout.max) : own;
     });
     const [{ location, poolLabel }, written] = [head, pools.filter(({ name }) => touched.has(name))];
+    const rebuilt = new Set(written.filter(isRebuilt).flatMap(({ name }) => hostsOfPool(before, name)));
+    const marked = (host: Host): Host => (rebuilt.has(host) ? { ...host, isObsolete: true } : host);
     return [
-      (world) => ({ world: { ...world, stack: head, pools, location, poolLabel } }),
+      (world) => ({ world: { ...withHosts(world, marked), stack: head, pools, location, poolLabel } }),
       ...written.map((layout) => relabelPool(layout, old(layout.name))),
       ...written.filter((layout) => !isRebuilt(layout)).map(growToMinimum),
       retryWaiting,

@@ -5,7 +5,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { connectWithToken } from "../../kube/connect.ts";
 import { type Admission, dryRun } from "../../kube/dry-run.ts";
 import { hasStatus } from "../../kube/transport.ts";
-import { ensureNamespace, waitForAdmission } from "../../local/admission.ts";
+import { ensureAccountOf, ensureNamespace, waitForAdmission } from "../../local/admission.ts";
 import { ControlPlane } from "../../local/control-plane.ts";
 import { inLocalVersion } from "../../local/local-form.ts";
 import { removeScratch, scratchFolder } from "../../local/process.ts";
@@ -22,8 +22,9 @@ import { customAdmission } from "../custom-admission.ts";
 import { otherPolicies, POD_SECURITY } from "../other-admission.ts";
 import { ownWorkloads } from "../own-workloads.ts";
 
-/** These would ask for objects that a snapshot does not hold, or add what its pods have already. */
-export const SNAPSHOT_ADMISSION_OFF = ["ServiceAccount", "Priority", "RuntimeClass", "DefaultTolerationSeconds"];
+/** These would ask for objects that the input does not hold, or add what a snapshot's pods have already. */
+export const MANIFEST_ADMISSION_OFF = ["Priority", "RuntimeClass", "DefaultTolerationSeconds"];
+export const SNAPSHOT_ADMISSION_OFF = ["ServiceAccount", ...MANIFEST_ADMISSION_OFF];
 
 const AT_ONCE = { concurrency: 16 };
 
@@ -135,7 +136,8 @@ export class ApiServer {
   async #putInForce(rules: Rules): Promise<ControlPlane> {
     if (!this.#running) {
       const dir = scratchFolder();
-      this.#running = { dir, plane: ControlPlane.start(dir, { withoutAdmission: SNAPSHOT_ADMISSION_OFF }) };
+      const withoutAdmission = this.#hasWholeObjects ? MANIFEST_ADMISSION_OFF : SNAPSHOT_ADMISSION_OFF;
+      this.#running = { dir, plane: ControlPlane.start(dir, { withoutAdmission }) };
     }
     const [plane, before] = [await this.#running.plane, this.#inForce];
     if (before === rules) return plane;
@@ -172,6 +174,7 @@ export class ApiServer {
     const plane = keys.every((key) => answers.has(key)) ? undefined : await this.#putInForce(rules);
     const client =
       plane && asDaemonSetController ? connectWithToken(plane.access, DAEMON_SET_CONTROLLER) : plane?.client;
+    if (plane && this.#hasWholeObjects) await pMap(objects, (object) => ensureAccountOf(plane.client, object), AT_ONCE);
     const ask = (object: T, index: number): Promise<Admission<KubeObject>> | undefined => {
       const key = keys[index] ?? "";
       if (client && !answers.has(key)) answers.set(key, dryRun(client, object));

@@ -6,8 +6,20 @@ import { loadStackFile } from "../../operations/stack-file.ts";
 import { cli, errorRules, namesWithRule, quietly } from "../support/cli.ts";
 import { corpusFile, corpusIt } from "../support/corpus.ts";
 import { dumpFile, tempFile } from "../support/files.ts";
-import { anyOf, deployment, is, node, nodes, POOL, pod, replicas, ZONE } from "../support/objects.ts";
-import { SIZE } from "../support/stacks.ts";
+import {
+  anyOf,
+  deployment,
+  is,
+  node,
+  nodes,
+  ownedBy,
+  POOL,
+  pod,
+  replicas,
+  workload,
+  ZONE,
+} from "../support/objects.ts";
+import { merged, SIZE } from "../support/stacks.ts";
 import { snapshotOf } from "../support/views.ts";
 
 const live = (name, label, more = {}) => ({
@@ -48,6 +60,15 @@ describe("adopt --from", () => {
       replicas("iis", 1, [windows], { namespace: "legacy", nodeSelector: { "kubernetes.io/os": "windows" } }),
       replicas("many", 2, apps, { namespace: "unnamed" }),
       pod("odd-0", { namespace: "unnamed", labels: {}, owner: ["StatefulSet", "odd"], nodeName: "platform-0" }),
+      replicas("moving", 1, apps, { namespace: "edited" }),
+      deployment("moving", { namespace: "edited", nodeSelector: { agentpool: "platform" } }),
+      merged(workload("Job", "nightly-1"), { metadata: { ownerReferences: ownedBy("CronJob", "nightly") } }),
+      pod("nightly-1-x", {
+        labels: { app: "nightly" },
+        owner: ["Job", "nightly-1"],
+        nodeName: "platform-0",
+        phase: "Succeeded",
+      }),
       [1, 2, 3].map((id) => replicas("ide", 1, platform, { namespace: `ws-u${id}` })),
     ]);
     const pools = ["system", "platform", "apps"].map((name) => live(name, name));
@@ -56,6 +77,7 @@ describe("adopt --from", () => {
     const { config, stack } = fileOf(text);
     assert.deepEqual(config["aks-platform:namespaces"], {
       both: { pool: "apps", allow: ["platform"] },
+      edited: { pool: "apps", allow: ["platform"] },
       idle: { pool: "platform" },
       ops: { pool: "system" },
       shop: { pool: "apps", allow: ["platform"] },
@@ -65,10 +87,11 @@ describe("adopt --from", () => {
     assert.deepEqual(stack.policy.exceptions.map(({ labels, rules }) => `${labels.app} ${rules}`).sort(), [
       "iis placement",
       "loose spread",
+      "nightly placement",
       "stray placement",
     ]);
     assert.deepEqual(namesWithRule(outcome, "no-room"), []);
-    assert.deepEqual(namesWithRule(outcome, "not-advised"), ["legacy", "ops", "shop", "shop", "unnamed"]);
+    assert.deepEqual(namesWithRule(outcome, "not-advised"), ["legacy", "ops", "shop", "shop", "shop", "unnamed"]);
     assert.deepEqual(await enforcing(text, snapshot), [[], []]);
   });
 

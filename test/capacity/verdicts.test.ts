@@ -1,5 +1,6 @@
 // One pair for each kind of harm: a change that does it, and a near one that does not.
 import assert from "node:assert/strict";
+import { napObjects } from "../../manifests/nap.ts";
 import { plan } from "../../operations/plan/plan.ts";
 import { checkRetirement, poolToRetire } from "../../operations/retire/check.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
@@ -8,11 +9,15 @@ import {
   anyOf,
   budget,
   deployment,
+  disk,
   HOST,
   hpa,
   is,
+  mounting,
   nodesOf,
+  ownedBy,
   POOL,
+  pod,
   replicas,
   vpa,
   workload,
@@ -35,8 +40,9 @@ const alarms = ({ findings }) =>
     .filter(({ severity, rule }) => severity !== "info" && rule !== "stack-file")
     .map(({ severity, rule, name, reason }) => [severity, rule, name, reason?.kind].filter(Boolean).join(" "));
 
-function planOf(change, ...objects) {
-  const [base, head] = [stackFile(BASE), stackFile(BASE, change)].map(loadStackFile);
+/** `from` is what the base file has on top of the usual one. */
+function planOf({ from = {}, ...change }, ...objects) {
+  const [base, head] = [stackFile(BASE, from), stackFile(BASE, from, change)].map(loadStackFile);
   const snapshot = snapshotOf(
     SYSTEM,
     APPS,
@@ -59,6 +65,27 @@ const beside = (app) => ({
 });
 const inShop = (kind, spec) => ({ apiVersion: "v1", kind, metadata: { name: "limits", namespace: "shop" }, spec });
 const ballast = (cpu) => replicas("ballast", 2, PLATFORM, { cpu, ...ON_PLATFORM });
+
+const UNLABEL = platform({ labels: { disk: undefined } });
+const onFastIf = (harmed) => ({ nodeSelector: harmed ? { disk: "fast" } : ON_PLATFORM.nodeSelector });
+const ownedPod = (name, owner, options) =>
+  pod(name, { owner, nodeName: PLATFORM[2].metadata.name, ...ON_PLATFORM, ...options });
+const shipper = (cpu) => workload("DaemonSet", "shipper", { cpu, nodeSelector: { logs: "on" } });
+const priorityClass = (name) => ({
+  apiVersion: "scheduling.k8s.io/v1",
+  kind: "PriorityClass",
+  metadata: { name },
+  value: 5,
+});
+const BURST = {
+  role: "apps",
+  label: "burst",
+  provisioner: "nap",
+  vmSize: "Standard_D8ds_v5",
+  nodes: { min: 0, max: 4 },
+};
+const WITH_NAP = { cluster: { allowAutoscalerWithNap: true }, pools: { burst: { ...BURST, labels: { nap: "on" } } } };
+const NAP_NODES = nodesOf(stackOf(BASE, WITH_NAP), "burst", 1);
 
 /** Each is the change, the cluster as a function of whether it is harmed, and what a harmed one is told. */
 const HARMS = {
@@ -148,6 +175,123 @@ const HARMS = {
     ],
     ["error stranded web-abc-0 cpu"],
   ],
+  "a template that is newer than its pod": [
+    UNLABEL,
+    (harmed) => [workload("StatefulSet", "db", onFastIf(harmed)), ownedPod("db-0", ["StatefulSet", "db"])],
+    ["error stranded db-0 selector"],
+  ],
+  "a template that asks for more than its resized pod": [
+    CUT,
+    (harmed) => [
+      ballast("2"),
+      deployment("web", { cpu: harmed ? "3" : "1", ...ON_PLATFORM }),
+      onLast("web", { cpu: "1" }),
+    ],
+    ["error stranded web-abc-0 cpu"],
+  ],
+  "a CronJob that was edited while a Job of it runs": [
+    UNLABEL,
+    (harmed) => [
+      workload("CronJob", "backup", onFastIf(harmed)),
+      merged(workload("Job", "backup-1", ON_PLATFORM), { metadata: { ownerReferences: ownedBy("CronJob", "backup") } }),
+      ownedPod("backup-1-x", ["Job", "backup-1"]),
+    ],
+    ["error cannot-start backup selector"],
+  ],
+  "a suspended Job": [
+    UNLABEL,
+    (harmed) => merged(workload("Job", "train", onFastIf(true)), { spec: { suspend: harmed } }),
+    ["error cannot-start train selector"],
+  ],
+  "a Job with no retry left": [
+    CUT,
+    (harmed) => [
+      merged(workload("Job", "migrate", ON_PLATFORM), {
+        spec: { backoffLimit: harmed ? 2 : 3 },
+        status: { failed: 2 },
+      }),
+      ownedPod("migrate-x", ["Job", "migrate"]),
+    ],
+    ["error stranded migrate-x last-try"],
+  ],
+  "a workload whose only pod is ending": [
+    UNLABEL,
+    (harmed) => [
+      deployment("web", onFastIf(harmed)),
+      merged(onLast("web", onFastIf(harmed))[0], { metadata: { deletionTimestamp: "2026-01-01T00:00:00Z" } }),
+    ],
+    ["error cannot-start web selector"],
+  ],
+  "a custom kind whose labels a Deployment shares": [
+    UNLABEL,
+    (harmed) => [
+      deployment("web", ON_PLATFORM),
+      onLast("web"),
+      { ...deployment("next", { replicas: 0, labels: { app: "web" }, ...onFastIf(harmed) }), kind: "Rollout" },
+    ],
+    ["error cannot-start next selector"],
+  ],
+  "a label that a volume requires": [
+    UNLABEL,
+    (harmed) => {
+      const [claim, volume] = disk("data");
+      const nodeSelectorTerms = [{ matchExpressions: [is(harmed ? "disk" : POOL, "Exists")] }];
+      volume.spec.nodeAffinity = { required: { nodeSelectorTerms } };
+      return [claim, volume, ownedPod("db-0", ["StatefulSet", "db"], mounting("data"))];
+    },
+    ["error stranded db-0 volume-zone"],
+  ],
+  "a priority class that is gone": [
+    CUT,
+    (harmed) => [
+      ["system-node-critical", harmed ? "other" : "high"].map(priorityClass),
+      onLast("web", { priorityClassName: "high", priority: 5 }),
+    ],
+    ["error stranded web-abc-0 other"],
+  ],
+  "another operating system": [
+    platform({ osSku: "AzureLinux" }),
+    (harmed) =>
+      onLast("web", {
+        affinity: anyOf([is("kubernetes.azure.com/os-sku", "In", harmed ? "Ubuntu" : "AzureLinux", "Ubuntu")]),
+      }),
+    ["error stranded web-abc-0 selector"],
+  ],
+  "a smaller size for a NAP pool": [
+    { from: WITH_NAP, pools: { burst: { vmSize: SIZE } } },
+    (harmed) => [
+      PLATFORM,
+      NAP_NODES,
+      replicas("web", 1, NAP_NODES, { cpu: harmed ? "6" : "3", nodeSelector: { nap: "on" } }),
+    ],
+    ["error stranded web-abc-0 cpu"],
+  ],
+  "an attracted DaemonSet on the nodes that are still to come": [
+    { from: platform({ nodes: { min: 3, max: 6 } }), ...platform({ labels: { logs: "on" } }) },
+    (harmed) => [shipper(harmed ? "1500m" : "100m"), workload("CronJob", "large", { cpu: "3", ...ON_PLATFORM })],
+    ["error cannot-start large cpu"],
+  ],
+  "an attracted DaemonSet's quota": [
+    platform({ labels: { logs: "on" } }),
+    (harmed) => [shipper("500m"), inShop("ResourceQuota", { hard: { "requests.cpu": harmed ? "1200m" : "2" } })],
+    ["error stranded shipper-on-aks-platform-vmss000002 quota"],
+  ],
+  "a DaemonSet that is too large for a new pool": [
+    { pools: { small: { role: "apps", vmSize: "Standard_D2ds_v5", nodes: 1, labels: { logs: "on" } } } },
+    (harmed) => shipper(harmed ? "2500m" : "1"),
+    ["error stranded shipper-on-aks-small-new1 cpu"],
+  ],
+  "a label that was set by hand on some nodes": [
+    { from: platform({ nodes: { min: 3, max: 6 } }), ...platform({ labels: { disk: undefined } }) },
+    (harmed) => [
+      PLATFORM.map((node, index) =>
+        merged(node, { metadata: { labels: index === 0 || !harmed ? { licence: "yes" } : {} } }),
+      ),
+      replicas("ballast", 3, PLATFORM, { cpu: "3", ...ON_PLATFORM }),
+      workload("CronJob", "licensed", { cpu: "2", affinity: anyOf([is("disk", "Exists")], [is("licence", "Exists")]) }),
+    ],
+    ["error cannot-start licensed cpu"],
+  ],
   "more of the stack's own pods": [
     { kyverno: { replicas: 4 } },
     (harmed) => replicas("ballast", 3, PLATFORM, { cpu: harmed ? "3800m" : "1", priority: 2e9, ...ON_PLATFORM }),
@@ -163,6 +307,28 @@ describe("a plan's verdict", () => {
     });
   }
 
+  it("reads a NAP pool's old labels from a preview, where there is no base file", async () => {
+    const [before, head] = [
+      stackOf(BASE, WITH_NAP),
+      loadStackFile(stackFile(BASE, WITH_NAP, { pools: { burst: { labels: { nap: undefined } } } })),
+    ];
+    const nodePool = (stack) =>
+      napObjects(
+        stack,
+        stack.pools.find(({ name }) => name === "burst"),
+      )[1];
+    const change = { op: "update", type: "", kind: "NodePool", name: "pools/burst", properties: ["spec"] };
+    const preview = { changes: [{ ...change, before: nodePool(before), after: nodePool(head.stack) }], errors: [] };
+    const snapshot = snapshotOf(
+      SYSTEM,
+      PLATFORM,
+      APPS,
+      NAP_NODES,
+      replicas("web", 1, NAP_NODES, { nodeSelector: { nap: "on" } }),
+    );
+    assert.deepEqual(alarms(await plan({ head, preview, snapshot }, quietly)), ["error stranded web-abc-0 selector"]);
+  });
+
   it("names what it could not judge", async () => {
     const webhook = {
       apiVersion: "admissionregistration.k8s.io/v1",
@@ -171,8 +337,17 @@ describe("a plan's verdict", () => {
       webhooks: [{ rules: [{ resources: ["pods"] }] }],
     };
     const unknown = { apiVersion: "example.com/v1", kind: "Database", metadata: { name: "db", namespace: "shop" } };
-    const { notChecked } = await planOf(CUT, onLast("web", { schedulerName: "volcano" }), webhook, unknown);
-    for (const gap of [/sidecar-injector/, /Database/, /own scheduler.*web/, /quotas/, /kyverno-admission/])
+    const idle = workload("CronJob", "isolated", { runtimeClassName: "kata", priorityClassName: "nightly" });
+    const { notChecked } = await planOf(CUT, onLast("web", { schedulerName: "volcano" }), webhook, unknown, idle);
+    for (const gap of [
+      /sidecar-injector/,
+      /Database/,
+      /own scheduler.*web/,
+      /quotas/,
+      /kata/,
+      /nightly/,
+      /kyverno-admission/,
+    ])
       assert.match(notChecked.join("\n"), gap);
   });
 });
@@ -187,6 +362,41 @@ describe("a drain's verdict", () => {
   const hosts = ["platform", "old"].flatMap((name) => nodesOf(stack, name));
   const check = (...objects) =>
     checkRetirement(stack, snapshotOf(SYSTEM, hosts, objects), poolToRetire(stack, "old"), {}, quietly);
+
+  const leaving = hosts.at(-1);
+
+  it("takes a replacement from a template that no longer names the pool", async () => {
+    const pinned = {
+      owner: ["StatefulSet", "db"],
+      nodeName: leaving.metadata.name,
+      nodeSelector: { agentpool: "old" },
+    };
+    assert.deepEqual(alarms(await check(pod("db-0", pinned), workload("StatefulSet", "db", ON_PLATFORM))), []);
+  });
+
+  it("keeps VPA's size within a limit range, as VPA does", async () => {
+    const containers = [{ name: "main", image: "web", resources: { requests: { cpu: "500m" }, limits: { cpu: "1" } } }];
+    const range = inShop("LimitRange", { limits: [{ type: "Container", max: { cpu: "2" } }] });
+    const web = replicas("web", 1, [leaving], { containers, ...ON_PLATFORM });
+    assert.deepEqual(alarms(await check(web, recommending("1500m", "Initial"), range)), []);
+  });
+
+  it("does not let a passing shortage excuse a pod that no node will ever hold", async () => {
+    const large = merged(leaving, { status: { allocatable: { cpu: "8" } } });
+    const objects = [large, replicas("web", 1, [large], { cpu: "3" }), workload("CronJob", "etl", { cpu: "6" })];
+    assert.deepEqual(alarms(await check(objects)), ["error cannot-start etl cpu"]);
+  });
+
+  it("lets a database's primary go once its replica has moved off the pool", async () => {
+    const labelsOf = (role) => ({ "cnpg.io/cluster": "pg", "cnpg.io/instanceRole": role });
+    const later = merged(leaving, { metadata: { name: "aks-old-vmss000001", labels: { [HOST]: "later" } } });
+    const instance = (role, { metadata }) =>
+      pod(role, { labels: labelsOf(role), owner: ["Cluster", "pg"], nodeName: metadata.name });
+    const guard = budget("pg", { minAvailable: 1, selector: { matchLabels: labelsOf("primary") } });
+    const on = async (replica, primary) =>
+      alarms(await check(later, guard, instance("replica", replica), instance("primary", primary)));
+    assert.deepEqual([await on(leaving, later), await on(later, leaving)], [[], ["error pdb-deadlock pg budget"]]);
+  });
 
   it("counts the cordoned nodes for a hard spread, unless that honours taints", async () => {
     const spread = (nodeTaintsPolicy) => {

@@ -23,6 +23,8 @@ export const isDaemon = (pod) => appOf(pod) === "agent";
 export class LiveCluster {
   #stopping = new AbortController();
   #policies = [];
+  /** Where each pod was when one last had to wait. */
+  lastWait = [];
   /** Adds nodes for pods that wait, and says whether it did. */
   autoscale = async () => false;
 
@@ -102,14 +104,27 @@ export class LiveCluster {
     return waitFor("the cluster to come to rest", look, QUICKLY);
   }
 
+  /** Spares a pod that has got a node meanwhile: it would hold that room while it ends, against its own successor. */
+  #remake(pod) {
+    return this.client.delete(pod, { preconditions: { resourceVersion: pod.metadata.resourceVersion } }).then(
+      () => true,
+      (error) => {
+        if (hasStatus(error, 409)) return false;
+        throw error;
+      },
+    );
+  }
+
   /** The scheduler tries a pod again only after a pause, so one that waits is made anew until that helps none. */
   async settle() {
     for (let waited = Number.POSITIVE_INFINITY; ; ) {
       const pods = await this.#atRest();
       const waiting = pods.filter((pod) => !isReady(pod));
+      if (waiting.length > 0)
+        this.lastWait = pods.map((pod) => `${appOf(pod)}@${pod.spec.nodeName ?? unschedulableReason(pod)}`);
       if (waiting.length === 0 || (waiting.length >= waited && !(await this.autoscale(waiting)))) return pods;
-      waited = waiting.length;
-      for (const pod of waiting.filter((one) => !isDaemon(one))) await this.client.delete(pod);
+      const remade = await Promise.all(waiting.filter((one) => !isDaemon(one)).map((pod) => this.#remake(pod)));
+      waited = remade.every(Boolean) ? waiting.length : Number.POSITIVE_INFINITY;
     }
   }
 

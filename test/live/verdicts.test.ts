@@ -1,5 +1,6 @@
 // LIVE_SEEDS=1-300 runs other seeds than these few.
 import assert from "node:assert/strict";
+import { dryRun } from "../../kube/dry-run.ts";
 import { takeSnapshot } from "../../kube/dump.ts";
 import { isReady } from "../../model/kubernetes/pods.ts";
 import { strippedItems } from "../../model/kubernetes/strip.ts";
@@ -57,7 +58,8 @@ async function build(cluster, { daemonSets, objects, limits }, stack) {
   await cluster.enforce(stack);
   for (const pool of stack.pools) await addNodes(cluster, stack, pool, pool.min);
   for (const object of [...daemonSets, ...objects]) {
-    await cluster.client.create(object);
+    // Some are drawn with a pool that their namespace may not use.
+    if ((await dryRun(cluster.client, object)).admitted) await cluster.client.create(object);
     await shortWorkloads(cluster);
   }
   for (const object of limits) await cluster.client.create(object);
@@ -95,7 +97,8 @@ describe("a verdict, against the same change on a live control plane", () => {
   });
   after(() => {
     const counts = Object.entries(tally).map(([name, seeds]) => `${name}: ${seeds.length}`);
-    console.log(`    ${counts.join(", ")}. Seeds of false FAILs: ${tally["false FAIL"].join(",") || "none"}`);
+    console.log(`    ${counts.join(", ")}`);
+    if (process.env.LIVE_SEEDS) console.log(`    Seeds: ${JSON.stringify(tally)}`);
     return cluster?.stop();
   });
 
@@ -110,7 +113,14 @@ describe("a verdict, against the same change on a live control plane", () => {
       const harm = await harmOf(cluster, base, head, couldStart);
       const isRight = (result.verdict === "pass") === (harm.length === 0);
       tally[`${isRight ? "right" : "false"} ${result.verdict.toUpperCase()}`].push(seed);
-      const story = JSON.stringify({ seed, harm, errors: errorRules(result), findings: result.findings, layout });
+      const story = JSON.stringify({
+        seed,
+        harm,
+        errors: errorRules(result),
+        findings: result.findings,
+        layout,
+        last: cluster.lastWait,
+      });
       if (!isRight && process.env.LIVE_SEEDS) console.log(story);
       assert.ok(result.verdict !== "pass" || harm.length === 0, story);
     });

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { BREAK_GLASS_LABEL } from "../../model/well-known.ts";
+import { explain } from "../../operations/explain/explain.ts";
 import { plan } from "../../operations/plan/plan.ts";
 import { checkRetirement, poolToRetire } from "../../operations/retire/check.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
@@ -15,6 +17,8 @@ import { container, deployment, namespace, nodesOf, replicas, workload } from ".
 import { apiServer } from "../support/plane.ts";
 import { MINIMAL, SIZE, stackFile, stackOf } from "../support/stacks.ts";
 import { snapshotOf } from "../support/views.ts";
+
+const OWN_ACCOUNT = refusing("own-account", 'object.spec.?serviceAccountName.orValue("") != "default"');
 
 describe("a custom policy", () => {
   const modes = { namespaces: { trial: { pool: "apps", mode: "audit" }, lawless: { pool: "apps", mode: "off" } } };
@@ -36,6 +40,35 @@ describe("a custom policy", () => {
     } finally {
       await cluster.stop();
     }
+  });
+
+  it("sees a pod with its account in the test helper, which warns of a policy that it cannot run", async () => {
+    const warned = once(process, "warning");
+    const cluster = await startAdmission(
+      customFile([OWN_ACCOUNT, refusing("elsewhere", "false", { only: "kyverno" })], MINIMAL),
+    );
+    try {
+      await cluster.assertRefused(examplePod(), "own-account");
+      await cluster.assertAdmitted(examplePod({}, {}, { serviceAccountName: "own" }));
+      assert.match((await warned)[0].message, /Only Kyverno runs policy elsewhere/);
+    } finally {
+      await cluster.stop();
+    }
+  });
+
+  it("is refused if it is only native, and the cluster has no such form", () => {
+    const stamp = {
+      type: "mutation",
+      name: "stamp",
+      description: "",
+      resources: NO_LATEST.resources,
+      patch: "[]",
+      only: "native",
+    };
+    const on = (kubernetesVersion) => () =>
+      loadStackFile(customFile([stamp], MINIMAL, { cluster: { kubernetesVersion } }));
+    assert.throws(on("1.34"), /stamp: only: Kubernetes 1.34 has no native mutation/);
+    assert.doesNotThrow(on("1.36"));
   });
 
   it("does the same in Kyverno", async () => {
@@ -97,6 +130,43 @@ describe("a rehearsal with custom policies", () => {
       "refused web-abc-0 no-latest",
     ]);
     assert.match(result.notChecked.join("\n"), /only a real request has.*by-caller/);
+  });
+
+  it("fails for a template that it refuses, though the running pods are older and pass", async () => {
+    const result = await planOf(
+      [stackFile(MINIMAL), customFile([NO_LATEST], MINIMAL)],
+      [deployment("fine", latest), deployment("web", latest), replicas("web", 1, APPS, latest)],
+    );
+    assert.deepEqual(errorsOf(result).sort(), ["cannot-start fine no-latest", "refused web-abc-0 no-latest"]);
+  });
+
+  it("has `explain` ask about the Job and the ReplicaSet in between, and the account that a pod is given", async () => {
+    const on = (apiVersion, resource) => ({ resources: [resourceRule(apiVersion, [resource], "CREATE")] });
+    const policies = [
+      refusing("job-ttl", "has(object.spec.ttlSecondsAfterFinished)", on("batch/v1", "jobs")),
+      refusing("several", "object.spec.replicas > 1", on("apps/v1", "replicasets")),
+      OWN_ACCOUNT,
+    ];
+    const named = { serviceAccountName: "own" };
+    const objects = [
+      workload("CronJob", "nightly", named),
+      deployment("lone", named),
+      deployment("plain", { replicas: 2 }),
+      deployment("fine", { replicas: 2, ...named }),
+    ];
+    const { stack } = loadStackFile(customFile(policies, MINIMAL));
+    const { findings } = await explain(stack, JSON.parse(JSON.stringify(objects)), {
+      namespace: "shop",
+      labels: {},
+      known: snapshotOf(),
+    });
+    assert.deepEqual(
+      findings
+        .filter(({ severity }) => severity === "error")
+        .map(({ name, message }) => `${name} ${message.split(":")[0]}`)
+        .sort(),
+      ["lone several", "nightly job-ttl", "plain own-account"],
+    );
   });
 
   it("blames a change for no refusal that the base's own module made", async () => {

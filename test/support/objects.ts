@@ -6,7 +6,9 @@ export const POOL = "ameide.io/pool";
 export const ZONE = "topology.kubernetes.io/zone";
 export const HOST = "kubernetes.io/hostname";
 
-const ownedBy = (kind, name = "owner") => [{ apiVersion: "apps/v1", kind, name, uid: `${name}-uid`, controller: true }];
+export const ownedBy = (kind, name = "owner") => [
+  { apiVersion: "apps/v1", kind, name, uid: `${name}-uid`, controller: true },
+];
 export const container = (requests, more = {}) => ({ name: "main", image: "pause", resources: { requests }, ...more });
 export const namespace = (name, labels = {}) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name, labels } });
 

@@ -30,6 +30,7 @@ const MISTAKES = {
   "fixed addresses behind a gateway": [network({ outbound: "natGateway", outboundIps: [ADDRESS] }), /your gateway/],
   "addresses beside prefixes": [network({ outboundIps: [ADDRESS, PREFIX] }), /not both/],
   "a zone for a public API server": [cluster({ apiServer: { privateDnsZone: "none" } }), /apiServer.private/],
+  "a zone of another domain": [zone(ZONE.replace("azmk8s.io", "example.com")), /privatelink.westeurope/],
   "a zone of another region": [zone(ZONE.replace("westeurope", "eastus")), /privatelink.westeurope/],
   "Defender with no workspace": [cluster({ defender: true }), /Add cluster.logs/],
   "retention for another's workspace": [
