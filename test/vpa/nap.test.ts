@@ -44,18 +44,18 @@ describe("the example stack with NAP pools", () => {
   it("holds NAP's disruption while the breaker is open, and lifts only its own hold", async () => {
     const held = async () =>
       (await client.list(KIND.node))
-        .filter(({ metadata }) => metadata.annotations?.["karpenter.sh/do-not-disrupt"])
-        .map(({ metadata }) => metadata.name);
+        .map(({ metadata }) => metadata)
+        .filter(({ annotations }) => annotations?.["karpenter.sh/do-not-disrupt"]);
     const heldByHand = await nodeIn("spot");
     await client.patch(node(heldByHand), {
       metadata: { annotations: { "karpenter.sh/do-not-disrupt": "true" } },
     });
     await client.patch(SWITCHES, { data: { circuitBreakerActive: "true" } });
     await waitFor("the hold", async () => (await held()).length === 6);
-    assert.ok((await held()).every((name) => /^aks-(apps|spot)-/.test(name)));
+    assert.deepEqual(new Set((await held()).map(({ labels }) => labels[POOL])), new Set(["apps", "spot"]));
     await client.patch(SWITCHES, { data: { circuitBreakerActive: "false" } });
     await waitFor("the hold to lift", async () => (await held()).length === 1);
-    assert.deepEqual(await held(), [heldByHand]);
+    assert.equal((await held())[0].name, heldByHand);
   });
 
   it("counts nodes replaced for drift apart from scaling, and blocked consolidation", async () => {
