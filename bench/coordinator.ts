@@ -63,7 +63,7 @@ async function memoryFigure(sandbox: Sandbox): Promise<Figure> {
     const create = (name: string): Promise<unknown> =>
       sandbox.client.create({
         ...KIND.vpa,
-        metadata: { name, namespace: "kube-public" },
+        metadata: { name, namespace: "default" },
         spec: { targetRef: { kind: "Deployment", name } },
         status,
       });
