@@ -1,4 +1,5 @@
 // A control plane with real controllers, on which a test plays Azure. It uses nothing of the rehearsal engine.
+
 import { dryRun } from "../../kube/dry-run.ts";
 import { collectionPath, KIND } from "../../kube/paths.ts";
 import { hasStatus } from "../../kube/transport.ts";
@@ -74,12 +75,23 @@ export class LiveCluster {
     return !(await dryRun(this.client, { ...pod, metadata: { ...pod.metadata, ownerReferences: [owner] } })).admitted;
   }
 
+  /** A quota's count can stay wrong for minutes after a race with admission. A new limit has it counted again. */
+  async #quotasCount(pods) {
+    const wrong = (await this.client.list(QUOTA)).filter(
+      ({ metadata, status }) =>
+        Number(status?.used?.pods) !== pods.filter((pod) => pod.metadata.namespace === metadata.namespace).length,
+    );
+    for (const quota of wrong.filter(({ spec, status }) => spec.hard.pods === status?.hard?.pods))
+      await this.client.patch(quota, { spec: { hard: { pods: quota.spec.hard.pods === "50" ? "51" : "50" } } });
+    return wrong.length === 0;
+  }
+
   /** The pods, once every controller has done what it can and the scheduler has tried each. */
   async #atRest() {
     const look = async () => {
-      const [workloads, daemonSets, budgets, quotas, nodes] = await Promise.all([
+      const [workloads, daemonSets, budgets, nodes] = await Promise.all([
         this.workloads(),
-        ...[DAEMON_SET, KIND.pdb, QUOTA, KIND.node].map((kind) => this.client.list(kind)),
+        ...[DAEMON_SET, KIND.pdb, KIND.node].map((kind) => this.client.list(kind)),
       ]);
       const pods = await this.pods();
       const of = ({ metadata }) => pods.filter((pod) => appOf(pod) === metadata.name);
@@ -89,17 +101,14 @@ export class LiveCluster {
         daemonSets.every((one) => of(one).length >= nodes.filter((node) => wantsDaemon(one, node)).length) &&
         budgets.every(
           (one) => one.status?.observedGeneration && one.status.currentHealthy === of(one).filter(isReady).length,
-        ) &&
-        quotas.every(
-          ({ metadata, status }) =>
-            Number(status?.used?.pods) === pods.filter((pod) => pod.metadata.namespace === metadata.namespace).length,
         );
-      if (!isDone) return undefined;
+      if (!isDone || !(await this.#quotasCount(pods))) return undefined;
       for (const one of workloads) {
         const surplus = of(one).length - one.spec.replicas;
         if (surplus > 0 || (surplus < 0 && !(await this.#isRefused(one)))) return undefined;
       }
-      return pods;
+      // A quota also refuses the probe when a controller has made the missing pod since the listing.
+      return (await this.#quotasCount(pods)) ? pods : undefined;
     };
     return waitFor("the cluster to come to rest", look, QUICKLY);
   }
