@@ -130,14 +130,20 @@ function busyFor({ statusCode, headers }: IncomingMessage, { method = "GET", pat
   return method === "GET" ? 1 : undefined;
 }
 
+/** A mutating policy needs the schema of a new kind, which the API server looks for only every five seconds. */
+const lacksSchema = ({ status, message }: ApiError): boolean =>
+  status === 503 && message.includes("delay between when CustomResourceDefinitions are created");
+
 /** Sends a request and returns the successful response unread, so that a watch can stream it. */
 export async function open(connection: Connection, call: Call): Promise<IncomingMessage> {
-  for (let [left, waited] = [connection.retries ?? RETRIES, 0]; ; left--) {
+  for (let [left, waited] = [connection.retries ?? RETRIES, 0]; ; ) {
     const response = await exchange(connection, call);
     const status = response.statusCode ?? 0;
     if (status < 300) return response;
-    const [error, seconds] = [refusal(status, await bodyOf(connection, response)), busyFor(response, call)];
+    const error = refusal(status, await bodyOf(connection, response));
+    const seconds = lacksSchema(error) ? 0.5 : busyFor(response, call);
     if (seconds === undefined || left === 0 || waited + seconds > MOST_WAIT_SECONDS) throw error;
+    if (!lacksSchema(error)) left--;
     waited += seconds;
     await sleep(seconds * 1000, undefined, { signal: call.signal });
   }

@@ -37,6 +37,14 @@ describe("a busy API server", () => {
     assert.ok(performance.now() - start >= 990);
   });
 
+  it("is asked again until its mutating policies know a new kind, and not for another 503", async () => {
+    const delay =
+      "There can be a delay between when CustomResourceDefinitions are created and when they are available.";
+    const answers = [...Array(5).fill(delay), "etcd is down"];
+    const listener = (_, response) => response.writeHead(503).end(JSON.stringify({ message: answers.shift() }));
+    await withHttpsServer(listener, (access) => assert.rejects(patch(connectWithToken(access)), /etcd is down/));
+  });
+
   const givingUp = {
     "after a few tries": [5, "0", patch],
     "at once if it asks for a long wait": [1, "3600", patch],
