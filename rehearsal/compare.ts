@@ -7,6 +7,7 @@ import { workloadKey } from "../model/kubernetes/pods.ts";
 import { isAboutRoom, isTooLarge, poolsIn, type Reason } from "../model/kubernetes/reasons.ts";
 import { retryWaiting } from "./changes/drain.ts";
 import { restartAll } from "./changes/restart.ts";
+import { crowdedOut, withLittleRoom } from "./crowding.ts";
 import { nextPods, peakPods, surgePods } from "./future-pods.ts";
 import { type Change, type Failure, type Fate, failuresOf, type Outcome } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
@@ -22,7 +23,13 @@ import type { World } from "./world.ts";
  */
 export type Stage = "running" | "waiting" | "new" | "next" | "peak" | "surge" | "update";
 
-export type Trouble = Failure & { stage: Stage /** It holds without the change too. */; isOlder: boolean };
+export type Trouble = Failure & {
+  stage: Stage;
+  /** It holds without the change too. */
+  isOlder: boolean;
+  /** It has room until running pods restart and land there. */
+  isCrowdedOut?: boolean;
+};
 export type Move = Extract<Fate, { kind: "moves" }>;
 
 export interface Comparison {
@@ -73,6 +80,27 @@ const withDrainedPoolsOpen = (world: World): World => ({
   ...world,
   pools: world.pools.map((pool) => ({ ...pool, max: pool.max || 1 })),
 });
+
+/** Idle workloads that can start right after the change, and not once running pods have moved. */
+async function crowdingTroubles(
+  programs: Programs,
+  [start, before, after]: readonly [World, World, World],
+  known: readonly Trouble[],
+): Promise<Trouble[]> {
+  const keysOf = (some: readonly Failure[]) => new Set(some.map(({ replica }) => workloadKey(replica.workload)));
+  const failing = keysOf(known.filter(({ stage }) => stage === "next"));
+  const idle = nextPods(start).filter(({ workload }) => !failing.has(workloadKey(workload)));
+  const failures = await crowdedOut(programs, after, await withLittleRoom(programs, after, idle));
+  const crowded = keysOf(failures);
+  const suspects = idle.filter(({ workload }) => crowded.has(workloadKey(workload)));
+  const anyway = keysOf(await crowdedOut(programs, withDrainedPoolsOpen(before), suspects));
+  return failures.map((failure) => ({
+    ...failure,
+    stage: "next",
+    isCrowdedOut: true,
+    isOlder: anyway.has(workloadKey(failure.replica.workload)),
+  }));
+}
 
 class Blame {
   readonly moves: Move[];
@@ -157,5 +185,9 @@ export async function compare(programs: Programs, world: World, { ways, touched 
   const future = (await futureFailures(programs, start, after.world)).filter(
     ({ replica }) => !named.has(workloadKey(replica.workload)),
   );
-  return { before, after, troubles: [...troubles, ...blame.troubles(future)], moves: blame.moves };
+  const all = [...troubles, ...blame.troubles(future)];
+  const wouldPass = all.every(({ stage, isOlder }) => isOlder || stage === "peak" || stage === "surge");
+  if (wouldPass && (touched.size > 0 || blame.moves.length > 0))
+    all.push(...(await crowdingTroubles(programs, [start, before.world, after.world], all)));
+  return { before, after, troubles: all, moves: blame.moves };
 }

@@ -31,8 +31,14 @@ export function severityOf({ stage, isOlder }: Trouble): Severity {
 }
 
 /** What happens, as said of one pod and as the title for `count` pods of `workloads` workloads. */
-function eventOf({ stage, kind, when }: Trouble, count: number, workloads: number): [one: string, many: string] {
+function eventOf(trouble: Trouble, count: number, workloads: number): [one: string, many: string] {
+  const { stage, kind, when, isCrowdedOut } = trouble;
   const [running, idle] = [plural(count, "running pod"), plural(workloads, "workload")];
+  if (isCrowdedOut)
+    return [
+      "Its next pod could not start once running pods have restarted and taken its room",
+      `${idle} with no pod running could not start once other pods have restarted`,
+    ];
   if (stage === "next") return ["Its next pod could not start", `${idle} with no pod running could not start`];
   if (stage === "peak")
     return [

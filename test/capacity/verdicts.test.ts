@@ -7,6 +7,7 @@ import { loadStackFile } from "../../operations/stack-file.ts";
 import { quietly } from "../support/cli.ts";
 import {
   anyOf,
+  apart,
   budget,
   deployment,
   disk,
@@ -32,6 +33,7 @@ const BASE = merged(MINIMAL, {
 });
 const [SYSTEM, PLATFORM, APPS] = ["system", "platform", "apps"].map((name) => nodesOf(stackOf(BASE), name));
 const ON_PLATFORM = { nodeSelector: { [POOL]: "platform" } };
+const ON_APPS = { nodeSelector: { [POOL]: "apps" } };
 const platform = (change) => ({ pools: { platform: change } });
 const CUT = platform({ nodes: 2 });
 
@@ -93,6 +95,16 @@ const HARMS = {
     platform({ labels: { disk: undefined } }),
     (harmed) => workload("CronJob", "backup", { nodeSelector: harmed ? { disk: "fast" } : {} }),
     ["error cannot-start backup selector"],
+  ],
+  "pods that take an idle workload's room when they restart": [
+    CUT,
+    (harmed) => [
+      replicas("web", 2, PLATFORM, { cpu: "1", affinity: apart("web") }),
+      replicas("ballast", 2, APPS, { cpu: "3", ...ON_APPS }),
+      replicas("light", 1, [APPS[2]], { cpu: "1200m", ...ON_APPS }),
+      workload("CronJob", "backup", { cpu: harmed ? "2" : "1", ...ON_APPS }),
+    ],
+    ["error cannot-start backup cpu"],
   ],
   "a custom kind with a pod template": [
     platform({ labels: { disk: undefined } }),

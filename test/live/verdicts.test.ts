@@ -30,6 +30,22 @@ async function harmOf(cluster, base, head, couldStart) {
   return couldStart.filter((name) => !canStart.includes(name)).map((name) => `${name} cannot start`);
 }
 
+const CONTROL_ROUNDS = 8;
+
+/** The idle workloads that restarts alone leave without room, on the same cluster with no change. */
+async function lostAnyway(cluster, scenario, { stack }) {
+  await build(cluster, scenario, stack);
+  cluster.autoscale = autoscalerOf(cluster, stack);
+  const lost = new Set();
+  for (let round = 0; round < CONTROL_ROUNDS; round++) {
+    const able = await ableToStart(cluster);
+    for (const { metadata, spec } of await cluster.workloads())
+      if (spec.replicas === 0 && !able.includes(metadata.name)) lost.add(`${metadata.name} cannot start`);
+    await restartAll(cluster);
+  }
+  return lost;
+}
+
 neverFalselyPasses("a verdict, against the same change on a live control plane", "1-4", async (cluster, seed) => {
   const scenario = scenarioOf(seed);
   const [base, head] = [scenario.base, scenario.head].map((one) => one && loadStackFile(stackFile(one)));
@@ -37,5 +53,9 @@ neverFalselyPasses("a verdict, against the same change on a live control plane",
   const couldStart = await ableToStart(cluster);
   const layout = await layoutOf(cluster);
   const result = await verdictOn(cluster, base, head);
-  return { result, layout, harm: await harmOf(cluster, base, head, couldStart) };
+  const harm = await harmOf(cluster, base, head, couldStart);
+  const mayBeChance = result.verdict === "pass" && harm.some((one) => one.endsWith("cannot start"));
+  const anyway = mayBeChance ? await lostAnyway(cluster, scenario, base) : new Set();
+  if (harm.some((one) => anyway.has(one))) console.log(`Seed ${seed}: ${harm}, without the change too`);
+  return { result, layout, harm: harm.filter((one) => !anyway.has(one)) };
 });
