@@ -1,15 +1,16 @@
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { KubeClient } from "../kube/client.ts";
 import type { TokenAccess } from "../kube/connect.ts";
 import { KIND, ref } from "../kube/paths.ts";
 import { open } from "../kube/transport.ts";
 import { waitFor } from "../kube/wait.ts";
+import { messageOf } from "../model/errors.ts";
 import { kubeconfigText, type Tokens, writeCredentials } from "./credentials.ts";
 import { LocalClient } from "./local-client.ts";
 import { freePort } from "./ports.ts";
 import { type Server, startServer } from "./process.ts";
-import { ServerGroup } from "./server-group.ts";
+import { forgetFailure, ServerGroup } from "./server-group.ts";
 import { type Tool, toolPath } from "./tools.ts";
 
 // Sockets in a private folder: etcd has no login, so a port would open it to every local user.
@@ -72,7 +73,19 @@ export class ControlPlane {
     this.client = new LocalClient(access, () => servers.failure);
   }
 
-  static async start(dir: string, { withoutAdmission = [] }: ControlPlaneOptions = {}): Promise<ControlPlane> {
+  static async start(dir: string, options: ControlPlaneOptions = {}): Promise<ControlPlane> {
+    try {
+      return await ControlPlane.#startOnce(dir, options);
+    } catch (error) {
+      // Another program can take the port in the second before the API server listens.
+      if (!messageOf(error).includes("address already in use")) throw error;
+      forgetFailure(dir);
+      for (const socket of [ETCD, ETCD_PEER]) await rm(join(dir, socket.replace("unix://", "")), { force: true });
+      return ControlPlane.#startOnce(dir, options);
+    }
+  }
+
+  static async #startOnce(dir: string, { withoutAdmission = [] }: ControlPlaneOptions): Promise<ControlPlane> {
     await mkdir(dir, { recursive: true, mode: 0o700 });
     const [etcd, apiServer] = [await toolPath("etcd"), await toolPath("kube-apiserver")];
     const [tokens, port] = [await writeCredentials(dir), await freePort()];

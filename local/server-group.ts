@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../model/errors.ts";
 import type { Server } from "./process.ts";
@@ -10,6 +10,8 @@ export function recordedFailure(dir: string): UserError | undefined {
   const message = existsSync(failureFile(dir)) && readFileSync(failureFile(dir), "utf8");
   return message ? new UserError(message) : undefined;
 }
+
+export const forgetFailure = (dir: string): void => rmSync(failureFile(dir), { force: true });
 
 /** Servers that need each other. When one dies the rest are stopped, so that no request is left waiting. */
 export class ServerGroup {
