@@ -17,5 +17,6 @@ export function shared(start, stop) {
 }
 
 export const mochaHooks = {
-  afterAll: () => Promise.allSettled(stoppers.map((stop) => stop())),
+  // A parallel worker gets here after each file. It keeps its servers for the next, and they end when it does.
+  afterAll: () => process.env.MOCHA_WORKER_ID ?? Promise.allSettled(stoppers.map((stop) => stop())),
 };
