@@ -2,6 +2,9 @@
 for (const name of ["KUBECONFIG", "AKS_PLATFORM_CONFIG", "PROMETHEUS_URL", "PROMETHEUS_TOKEN"])
   delete process.env[name];
 
+// Nor is Azure's price list, or a cached copy of it.
+process.env.AKS_PLATFORM_PRICES_URL = "off";
+
 const stoppers = [];
 
 /** Starts something at its first use, and stops it after the last test. */
