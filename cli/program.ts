@@ -6,6 +6,7 @@ import { PROJECT } from "../model/well-known.ts";
 import { addCapacityCommands } from "./commands/capacity.ts";
 import { addChangeCommands } from "./commands/changes.ts";
 import { addInitCommand } from "./commands/init.ts";
+import { addPoolCommands } from "./commands/pools.ts";
 import { addSandboxCommands } from "./commands/sandbox.ts";
 import { addStackCommands } from "./commands/stack.ts";
 import { addVpaCommands } from "./commands/vpa.ts";
@@ -33,6 +34,7 @@ export function createProgram(): Command {
     addStackCommands,
     addCapacityCommands,
     addChangeCommands,
+    addPoolCommands,
     addVpaCommands,
   ])
     add(program);
