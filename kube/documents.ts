@@ -29,7 +29,7 @@ async function readBytes(path: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-async function readText(path: string, exact: boolean): Promise<string> {
+export async function readText(path: string, exact: boolean): Promise<string> {
   const source = nameOfSource(path);
   const bytes = await readBytes(path).catch((cause: unknown) => {
     throw cause instanceof UserError

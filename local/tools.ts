@@ -73,12 +73,15 @@ async function lockCache(prefix: string): Promise<() => Promise<void>> {
   return waitFor(`another run to finish installing into ${cache}`, attempt, { timeoutMs: 1_800_000, intervalMs: 1000 });
 }
 
-async function install(): Promise<string> {
-  const specification = await readFile(packageFile("environment.yml"), "utf8");
-  const cache = resolve(
+export function cacheFolder(): string {
+  return resolve(
     process.env.AKS_PLATFORM_CACHE || join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "aks-platform"),
   );
-  const prefix = join(cache, `tools-${createHash("sha256").update(specification).digest("hex").slice(0, 12)}`);
+}
+
+async function install(): Promise<string> {
+  const specification = await readFile(packageFile("environment.yml"), "utf8");
+  const prefix = join(cacheFolder(), `tools-${createHash("sha256").update(specification).digest("hex").slice(0, 12)}`);
   const stamp = join(prefix, ".complete");
   if (!existsSync(stamp)) {
     const release = await lockCache(prefix);

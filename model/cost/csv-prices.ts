@@ -1,0 +1,120 @@
+// Reads prices from a CSV. One file may hold several tables, each under its own header.
+import { parse } from "csv-parse/sync";
+import { unique } from "../collections.ts";
+import { messageOf, UserError } from "../errors.ts";
+import { decimalMarkOf, readAmount } from "./csv-amounts.ts";
+import { type Header, headerOf, type PriceColumn, VM_HEADER } from "./csv-header.ts";
+import { type PriceSheet, type Rate, rateKey, regionKey } from "./prices.ts";
+
+interface Row {
+  cells: string[];
+  line: number;
+}
+
+/** A row's cell in a column of prices. */
+interface Entry extends Row {
+  header: Header;
+  column: PriceColumn;
+  region: string;
+  name: string;
+  text: string;
+}
+
+const DELIMITERS = [",", ";", "\t", "|"];
+const ISO_DATE = /\b\d{4}-\d\d-\d\d/;
+
+const quoted = (text: string): string => JSON.stringify(text.slice(0, 60));
+
+function delimiterOf(text: string, source: string): string {
+  const lines = text.split(/[\r\n]+/, 200);
+  const found = DELIMITERS.find((delimiter) => lines.some((line) => headerOf(line.split(delimiter))));
+  if (found) return found;
+  throw new UserError(
+    `${source} is neither JSON from the Retail Prices API, nor a CSV with a header such as ${VM_HEADER}. It starts with ${quoted(lines.find((line) => line.trim()) ?? "")}. Name its columns that way, and save it as CSV.`,
+  );
+}
+
+function rowsOf(text: string, delimiter: string, source: string): Row[] {
+  const rows: Row[] = [];
+  try {
+    parse(text.replace(/\r\n?/g, "\n"), {
+      delimiter,
+      relax_column_count: true,
+      relax_quotes: true,
+      ltrim: true,
+      on_record: (record, { lines }) => {
+        const cells = record.map((cell) => cell.replace(/\p{Cf}/gu, "").trim());
+        if (cells.some(Boolean)) rows.push({ cells, line: lines });
+        return undefined;
+      },
+    });
+  } catch (cause) {
+    throw new UserError(`${source} is not valid CSV. ${messageOf(cause).slice(0, 200)}. Save it again, whole.`);
+  }
+  return rows;
+}
+
+/** The cells that hold prices, and the text that may say when they are from. */
+function entriesOf(rows: readonly Row[]): { entries: Entry[]; titles: string[] } {
+  const [entries, titles]: [Entry[], string[]] = [[], []];
+  let header: Header | undefined;
+  for (const row of rows) {
+    const { cells } = row;
+    const heads = headerOf(cells);
+    header = heads ?? header;
+    const name = cells[header?.name ?? -1] ?? "";
+    if (!header) titles.push(cells.join(" "));
+    if (!header || heads || !name || cells[0]?.startsWith("#")) continue;
+    for (const column of header.prices) {
+      const region = column.region ?? regionKey(cells[header.region] ?? "");
+      entries.push({ ...row, header, column, region, name, text: cells[column.at] ?? "" });
+    }
+  }
+  return { entries, titles };
+}
+
+/** Why a row's cells cannot be trusted to stand under their titles. */
+function misalignment({ cells, header, region, name, text }: Entry, delimiter: string): string | undefined {
+  if (!region) return `${quoted(name)} has no region. Fill it in on every row`;
+  const maySplit = delimiter === "," && cells.length > header.width && /^\d+$/.test(text);
+  if (!maySplit && !cells.slice(header.width).some(Boolean)) return undefined;
+  return `it has ${cells.length} cells, and the header ${header.width}. Put quotes round a decimal comma, or give each column a title`;
+}
+
+function requireWholeLastLine(text: string, rows: readonly Row[], last: Entry | undefined, source: string): void {
+  if (!last || /[\r\n]$/.test(text) || last.line !== rows.at(-1)?.line) return;
+  const isShort = ({ cells }: Row): boolean => cells.length < last.header.width;
+  if (isShort(last) && rows.filter((row) => row.cells.length > 1 && isShort(row)).length === 1)
+    throw new UserError(`${source} ends in the middle of line ${last.line}, so it was cut off. Save it again, whole.`);
+}
+
+export function sheetOfCsv(text: string, source: string, region: string): PriceSheet {
+  const delimiter = delimiterOf(text, source);
+  const rows = rowsOf(text, delimiter, source);
+  const { entries, titles } = entriesOf(rows);
+  requireWholeLastLine(text, rows, entries.at(-1), source);
+  const mark = decimalMarkOf(unique(entries.map((entry) => entry.text)), delimiter);
+  const used = entries.filter((entry) => entry.region === region || (!entry.region && /\d/.test(entry.name)));
+  const seen = new Map<string, { rate: Rate; line: number }>();
+  for (const entry of used) {
+    const { line, name, column } = entry;
+    const refuse = (why: string): UserError => new UserError(`${source}, line ${line}: ${why}.`);
+    const { currency = "USD", kind, unitsAMonth } = column;
+    const [misaligned, { value, flaw }] = [misalignment(entry, delimiter), readAmount(entry.text, mark, currency)];
+    if (misaligned || flaw) throw refuse(misaligned ?? `${quoted(entry.text)} ${flaw}`);
+    if (value === undefined) continue;
+    const rate = { region, kind, name, currency, monthly: value * unitsAMonth };
+    const earlier = seen.get(rateKey(rate));
+    if (earlier && Math.abs(earlier.rate.monthly - rate.monthly) >= 0.005)
+      throw refuse(`${quoted(name)} has another price on line ${earlier.line}. Keep one, the Linux price`);
+    seen.set(rateKey(rate), { rate, line });
+  }
+  const stated = [...used.map(({ cells, header }) => cells[header.date] ?? "").sort(), ...titles];
+  const isUnlabelled = used.some(({ column }) => !column.currency);
+  return {
+    rates: [...seen.values()].map(({ rate }) => rate),
+    regions: unique(entries.filter((entry) => /\d/.test(entry.text)).map((entry) => entry.region)),
+    date: ISO_DATE.exec(stated.join(" "))?.[0],
+    remarks: isUnlabelled ? [`${source} names no currency or unit, and is read as USD an hour.`] : [],
+  };
+}

@@ -1,0 +1,116 @@
+// Asks Azure's Retail Prices API, which needs no login.
+import { setTimeout as pause } from "node:timers/promises";
+import { valueAt } from "../../model/collections.ts";
+import { DISK_PRODUCT, type RetailPage, SERVICE } from "../../model/cost/retail-rows.ts";
+import { messageOf, UserError } from "../../model/errors.ts";
+import { checkedPage } from "./price-files.ts";
+
+const PATH = "/api/retail/prices";
+const AZURE = `https://prices.azure.com${PATH}`;
+const REQUEST_MS = 15_000;
+const LONGEST_PAUSE_MS = 60_000;
+/** A region's VMs fill about 90 pages of the smaller kind. */
+const MOST_PAGES = 2000;
+
+export interface Patience {
+  /** The pause before each further try of one page. */
+  pausesMs?: readonly number[];
+  signal?: AbortSignal;
+}
+
+export const chosenAddress = (): string | undefined => process.env.AKS_PLATFORM_PRICES_URL || undefined;
+
+export function pricesAddress(): URL {
+  const text = chosenAddress() ?? AZURE;
+  const address = URL.canParse(text) ? new URL(text) : undefined;
+  if (!address || !/^https?:$/.test(address.protocol) || address.username || address.password)
+    throw new UserError("AKS_PLATFORM_PRICES_URL must be an http or https address with no login. Correct or unset it.");
+  if (address.pathname === "/") address.pathname = PATH;
+  return address;
+}
+
+/** Without the query, which may hold a mirror's key. */
+export function nameOfApi({ origin, pathname }: URL): string {
+  return origin + pathname === AZURE ? "Azure's Retail Prices API" : origin + pathname;
+}
+
+interface Failure {
+  why: string;
+  isLasting?: boolean;
+  waitMs?: number;
+}
+
+/** Retry-After is a number of seconds, or a date. */
+function waitAskedBy({ headers }: Response): number {
+  const asked = headers.get("retry-after") ?? "0";
+  return (/^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - Date.now()) || 0;
+}
+
+async function tryPage(url: URL, signal: AbortSignal | undefined): Promise<RetailPage | Failure> {
+  const request = new AbortController();
+  const giveUp = (): void => request.abort(new Error("it did not answer in time"));
+  const timer = setTimeout(giveUp, signal?.aborted ? 0 : REQUEST_MS);
+  signal?.addEventListener("abort", giveUp);
+  try {
+    const response = await fetch(url, { signal: request.signal });
+    const [{ status }, body] = [response, await response.text()];
+    const isLasting = status < 500 && ![408, 429].includes(status);
+    if (!response.ok) return { why: `it answered HTTP ${status}`, isLasting, waitMs: waitAskedBy(response) };
+    const page = checkedPage(JSON.parse(body));
+    return typeof page === "string" ? { why: `its reply is no page of prices, as ${page}`, isLasting } : page;
+  } catch (error) {
+    if (error instanceof SyntaxError) return { why: "its reply is not JSON" };
+    const cause = valueAt(error, ["cause"]) ?? error;
+    return { why: messageOf(cause) || String(valueAt(cause, ["code"])) };
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", giveUp);
+  }
+}
+
+const unavailable = (address: URL, why: string): UserError =>
+  new UserError(`Cannot get prices from ${nameOfApi(address)}: ${why}. Try again later, or pass a file with --prices.`);
+
+async function getPage(url: URL, { pausesMs = [250, 1000, 2000], signal }: Patience): Promise<RetailPage> {
+  for (let tries = 0; ; tries++) {
+    const reply = await tryPage(url, signal);
+    if ("Items" in reply) return reply;
+    const waitMs = Math.max(pausesMs[tries] ?? Number.POSITIVE_INFINITY, reply.waitMs ?? 0);
+    if (reply.isLasting || waitMs > LONGEST_PAUSE_MS) throw unavailable(url, reply.why);
+    await pause(waitMs, undefined, { signal });
+  }
+}
+
+/** A mirror may pass on Azure's own links. Only the address that was chosen is ever asked. */
+function nextUrl(link: string, first: URL): URL {
+  if (!URL.canParse(link, first.href)) throw unavailable(first, "its NextPageLink is not an address");
+  const next = new URL(link, first);
+  return next.origin === first.origin ? next : new URL(next.search, first);
+}
+
+async function getPages(address: URL, filter: string, patience: Patience): Promise<RetailPage[]> {
+  const first = new URL(address);
+  const query = `api-version=2023-01-01-preview&$filter=${encodeURIComponent(filter)}`;
+  first.search = first.search ? `${first.search}&${query}` : query;
+  const pages = new Map<string, RetailPage>();
+  for (let url: URL | undefined = first; url; ) {
+    if (pages.has(url.href) || pages.size >= MOST_PAGES) throw unavailable(address, "its pages never end");
+    const page = await getPage(url, patience);
+    pages.set(url.href, page);
+    url = page.NextPageLink ? nextUrl(page.NextPageLink, first) : undefined;
+  }
+  return [...pages.values()];
+}
+
+/** A region's VMs, premium disks and AKS tiers. One query follows another, since the API limits its callers' rate. */
+export async function fetchPages(address: URL, region: string, patience: Patience): Promise<RetailPage[]> {
+  const common = `armRegionName eq '${region.replaceAll("'", "''")}' and priceType eq 'Consumption'`;
+  const pages: RetailPage[] = [];
+  for (const subject of [
+    `serviceName eq '${SERVICE.vms}'`,
+    `serviceName eq '${SERVICE.disks}' and productName eq '${DISK_PRODUCT}'`,
+    `serviceName eq '${SERVICE.aks}'`,
+  ])
+    pages.push(...(await getPages(address, `${subject} and ${common}`, patience)));
+  return pages;
+}
