@@ -23,7 +23,8 @@ function prepare(scratch: string): { cwd: string; bin: string } {
 }
 
 async function transcript(block: string, { cwd, bin }: ReturnType<typeof prepare>): Promise<string> {
-  const env = { PATH: bin + delimiter + process.env.PATH };
+  // An example must print the same everywhere, so it gets no prices from the network or the cache.
+  const env = { PATH: bin + delimiter + process.env.PATH, AKS_PLATFORM_PRICES_URL: "off" };
   const lines: string[] = [];
   for (const [line, command = ""] of block.matchAll(/^\$ (.*)$/gm)) {
     const { stdout, stderr } = await execa("sh", ["-c", command], { cwd, env, reject: false, stdin: "ignore" });

@@ -1,17 +1,25 @@
 // Commands around a change to the stack.
 import type { Command } from "commander";
 import { UserError } from "../../model/errors.ts";
+import type { PlanInputs } from "../../operations/plan/plan.ts";
 import type { Preview } from "../../operations/pulumi-preview.ts";
+import type { Result } from "../../operations/result.ts";
 import type { StackFile } from "../../operations/stack-file.ts";
 import { type CommonOptions, command, loadStack, requiredStack } from "../options.ts";
 import { print } from "../output.ts";
 import { progress } from "../progress.ts";
+import { type PriceFlags, pricesOption } from "./cost.ts";
 
 async function savedPreview(path: string, file: StackFile): Promise<Preview> {
   return (await import("../../operations/saved-preview.ts")).readSavedPreview(path, file);
 }
 
-async function runPlan(options: CommonOptions & { base?: string; preview?: string }): Promise<void> {
+interface PlanFlags extends CommonOptions, PriceFlags {
+  base?: string;
+  preview?: string;
+}
+
+async function planOf(head: StackFile, options: PlanFlags): Promise<{ inputs: PlanInputs; outcome: Result }> {
   const [{ plan }, { previewOnSandbox }, { readSnapshot }, { requireEssentials }, { compileCustomPolicies }] =
     await Promise.all([
       import("../../operations/plan/plan.ts"),
@@ -20,7 +28,6 @@ async function runPlan(options: CommonOptions & { base?: string; preview?: strin
       import("../../operations/snapshot/snapshot.ts"),
       import("../../operations/validate/compile.ts"),
     ]);
-  const head = await requiredStack(options);
   const base = options.base ? await loadStack(options.base) : undefined;
   const snapshot = options.from && (await readSnapshot(options.from));
   if (snapshot) requireEssentials(snapshot);
@@ -32,8 +39,21 @@ async function runPlan(options: CommonOptions & { base?: string; preview?: strin
     throw new UserError(
       "There is nothing to compare with. Pass the old stack file with --base, or `pulumi preview --json` output with --preview.",
     );
-  const outcome = await plan({ head, base, preview, snapshot }, progress);
-  print({ ...outcome, notChecked: [...outcome.notChecked, ...notCompiled] }, options);
+  const inputs = { head, base, preview, snapshot };
+  const outcome = await plan(inputs, progress);
+  return { inputs, outcome: { ...outcome, notChecked: [...outcome.notChecked, ...notCompiled] } };
+}
+
+async function runPlan(options: PlanFlags): Promise<void> {
+  const { seekPrices, withCost } = await import("../../operations/cost/plan-cost.ts");
+  const head = await requiredStack(options);
+  const prices = seekPrices(head.stack.location, options.prices);
+  try {
+    const { inputs, outcome } = await planOf(head, options);
+    print(withCost(outcome, inputs, await prices.found()), options);
+  } finally {
+    prices.stop();
+  }
 }
 
 async function runDrift(options: CommonOptions & { preview?: string }): Promise<void> {
@@ -54,6 +74,7 @@ export function addChangeCommands(program: Command): void {
   command(program, "plan", "check a change to a stack file, as a pull request comment", "stack", "output", "from")
     .option("--base <file>", "the stack file before the change")
     .option("--preview <file>", "the output of `pulumi preview --json`, instead of a preview on a sandbox")
+    .addOption(pricesOption())
     .action(runPlan);
 
   command(program, "drift", "show what differs between the stack and its cluster", "stack", "output", "cluster")

@@ -1,6 +1,8 @@
 // Commands about money.
-import { Option } from "commander";
-import { repeated } from "../options.ts";
+import { type Command, Option } from "commander";
+import { type CommonOptions, command, optionalStack, repeated, requiredStack } from "../options.ts";
+import { print } from "../output.ts";
+import { progress } from "../progress.ts";
 
 export interface PriceFlags {
   prices?: string[];
@@ -8,4 +10,39 @@ export interface PriceFlags {
 
 export function pricesOption(): Option {
   return new Option("--prices <file>", "pages of Azure's Retail Prices API, or a CSV; repeatable").argParser(repeated);
+}
+
+interface CostFlags extends CommonOptions, PriceFlags {
+  live?: boolean;
+  location?: string;
+  teamLabel?: string;
+}
+
+/** The current context may be any cluster, so it is read only on request, or inside `sandbox exec`. */
+function wantsCluster({ from, live, kubeconfig, context, stack, config }: CostFlags): boolean {
+  const isInSandbox = !stack && !config && process.env.AKS_PLATFORM_CONFIG && process.env.KUBECONFIG;
+  return Boolean(from || live || kubeconfig || context || isInSandbox);
+}
+
+async function runCost(options: CostFlags): Promise<void> {
+  const [{ cost, regionToPrice, requireNodes }, { loadPrices }, { loadSnapshot }] = await Promise.all([
+    import("../../operations/cost/cost.ts"),
+    import("../../operations/cost/prices.ts"),
+    import("../../operations/snapshot/snapshot.ts"),
+  ]);
+  const hasCluster = wantsCluster(options);
+  const file = await (hasCluster ? optionalStack(options) : requiredStack(options));
+  const snapshot = hasCluster ? await loadSnapshot(options) : undefined;
+  if (snapshot) requireNodes(snapshot);
+  const inputs = { stack: file?.stack, snapshot, teamLabel: options.teamLabel };
+  print(cost(inputs, await loadPrices(options.location || regionToPrice(inputs), options, progress)), options);
+}
+
+export function addCostCommand(program: Command): void {
+  command(program, "cost", "show what a stack file or a cluster costs a month", "stack", "output", "cluster", "from")
+    .addOption(pricesOption())
+    .addOption(new Option("--live", "also read the cluster of the current context").conflicts("from"))
+    .option("--location <region>", "price it in this region")
+    .option("--team-label <key>", "the namespace label that names a team", "team")
+    .action(runCost);
 }

@@ -74,6 +74,8 @@ export function provenance({ currency, region, sources }: Prices): string {
 }
 
 /** The fields that go with money in any command's JSON. */
-export function priceFields({ currency, region, sources }: Prices): Record<string, unknown> {
+export type PriceFields = { currency: string; prices: { region: string; sources: PriceSource[] } };
+
+export function priceFields({ currency, region, sources }: Prices): PriceFields {
   return { currency, prices: { region, sources } };
 }

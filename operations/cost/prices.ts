@@ -8,7 +8,7 @@ import { listed, nearest, plural } from "../../model/text.ts";
 import type { Progress } from "../result.ts";
 import { type Fetched, readCache, writeCache } from "./price-cache.ts";
 import { dayOf, readPriceFiles, type SourcedSheet } from "./price-files.ts";
-import { chosenAddress, fetchPages, nameOfApi, type Patience, pricesAddress } from "./retail-api.ts";
+import { chosenAddress, fetchPages, isTurnedOff, nameOfApi, type Patience, pricesAddress } from "./retail-api.ts";
 
 export interface PriceOptions extends Patience {
   /** The files of --prices. With any, nothing is fetched. */
@@ -71,5 +71,6 @@ export async function loadPrices(location: string, options: PriceOptions, progre
 
 /** Whether `loadPrices` would answer without a call to Azure's own address. */
 export function hasPricesAtHand(location: string, { prices }: PriceOptions): boolean {
-  return Boolean(prices?.length || chosenAddress() || readCache(pricesAddress(), regionKey(location)));
+  if (prices?.length) return true;
+  return !isTurnedOff() && Boolean(chosenAddress() || readCache(pricesAddress(), regionKey(location)));
 }

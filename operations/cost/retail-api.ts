@@ -20,7 +20,10 @@ export interface Patience {
 
 export const chosenAddress = (): string | undefined => process.env.AKS_PLATFORM_PRICES_URL || undefined;
 
+export const isTurnedOff = (): boolean => chosenAddress() === "off";
+
 export function pricesAddress(): URL {
+  if (isTurnedOff()) throw new UserError("AKS_PLATFORM_PRICES_URL is off. Pass a file of prices with --prices.");
   const text = chosenAddress() ?? AZURE;
   const address = URL.canParse(text) ? new URL(text) : undefined;
   if (!address || !/^https?:$/.test(address.protocol) || address.username || address.password)

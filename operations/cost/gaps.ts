@@ -1,0 +1,98 @@
+// What a bill lacks, in words.
+import { groupBy, unique } from "../../model/collections.ts";
+import { type GroupCost, tierCost } from "../../model/cost/bill.ts";
+import type { Prices } from "../../model/cost/prices.ts";
+import type { Finding } from "../../model/findings.ts";
+import { isFinished } from "../../model/kubernetes/pods.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import type { Stack } from "../../model/stack/stack.ts";
+import { listed, plural } from "../../model/text.ts";
+import { finding } from "../result.ts";
+import type { CostInputs } from "./data.ts";
+
+const LEFT_OUT =
+  "Left out: persistent volumes, load balancers, addresses, traffic, logs and metrics, surge nodes, tax, and any reservation, savings plan or discount.";
+
+export function poolsIn(costs: readonly GroupCost[]): string {
+  const names = unique(costs.map(({ group }) => group.pool));
+  return `${names.length === 1 ? "pool" : "pools"} ${listed(names, 4)}`;
+}
+
+function remedyFor({ group, amounts }: GroupCost): string {
+  if (group.unbillable) return "Only Linux VMs are priced";
+  if (!amounts) return "Check that the region sells it, or add its price with --prices";
+  return "Add a file with the columns region,tier,usd_month to --prices";
+}
+
+function unpricedFindings(costs: readonly GroupCost[], { region }: Prices): Finding[] {
+  const lacking = costs.flatMap((cost) => cost.unpriced.map((what) => ({ what, cost })));
+  return [...groupBy(lacking, ({ what }) => what)].map(([what, own]) => {
+    const pools = poolsIn(own.map(({ cost }) => cost));
+    const message = `${what} in ${pools}: no price for ${region}, so not in the total. ${own[0] && remedyFor(own[0].cost)}.`;
+    return finding("warning", "no-price", { name: what }, message);
+  });
+}
+
+function tierFinding(tier: string, { region }: Prices): Finding {
+  const message = `no price for ${region}, so the control plane is not in the total. Add a file with the columns region,aks_tier,usd_hour to --prices.`;
+  return finding("warning", "no-price", { name: `the ${tier} tier` }, message);
+}
+
+/** Pods tell of nodes that a dump lacks, and those are billed too. */
+function absentNodeFindings(snapshot: Snapshot): Finding[] {
+  const named = snapshot.all("Pod").flatMap((pod) => (isFinished(pod) ? [] : pod.spec.nodeName || []));
+  const absent = unique(named).filter((name) => !snapshot.find("Node", name));
+  const name = plural(absent.length, "node");
+  const message = `${name} with pods, and not in the input: ${listed(absent, 3)}. Take the snapshot again, with all nodes.`;
+  return absent.length > 0 ? [finding("warning", "nodes-missing", { name }, message)] : [];
+}
+
+/** Each is named for what the total lacks. */
+export function lackingFindings(
+  { stack, snapshot }: CostInputs,
+  costs: readonly GroupCost[],
+  prices: Prices,
+): Finding[] {
+  const tier = stack?.cluster.tier;
+  return [
+    ...unpricedFindings(costs, prices),
+    ...(tier && tierCost(prices, tier) === undefined ? [tierFinding(tier, prices)] : []),
+    ...(snapshot ? absentNodeFindings(snapshot) : []),
+  ];
+}
+
+export function undeclaredFindings(costs: readonly GroupCost[], stack: Stack): Finding[] {
+  // The stack's own pools come first.
+  return costs.slice(stack.pools.length).map(({ group: { pool, node, nodes } }) => {
+    const what = `${plural(nodes.now ?? 0, "node")} of ${node.vmSize.name || "unknown size"}`;
+    const message = `The stack file does not describe its ${what}, which count in the cost now and not in the file's range. Check that the file and the cluster belong together.`;
+    return finding("warning", "not-in-stack-file", { name: pool }, message);
+  });
+}
+
+function diskDoubts(costs: readonly GroupCost[]): string[] {
+  const doubtful = costs.filter(({ mayBeEphemeral, unpriced }) => mayBeEphemeral && unpriced.length === 0);
+  if (doubtful.length === 0) return [];
+  return [
+    `Whether AKS gives ${poolsIn(doubtful)} an ephemeral OS disk, which is free. A managed one is counted; \`osDiskType\` settles it.`,
+  ];
+}
+
+function snapshotGaps(snapshot: Snapshot): (string | false)[] {
+  if (!snapshot.knows("Pod")) return ["Who uses the nodes, and how much is idle: the input holds no pods."];
+  return [
+    snapshot.all("PodMetrics").length === 0 && "Use above a pod's request: the input has no pod metrics.",
+    !snapshot.knows("Namespace") && "The namespaces' team labels: the input has no namespaces.",
+  ];
+}
+
+export function notCounted({ stack, snapshot }: CostInputs, costs: readonly GroupCost[]): string[] {
+  return [
+    LEFT_OUT,
+    !stack &&
+      "The control plane, how far pools may scale, and OS disks that are not AKS's default type: pass a stack file.",
+    stack?.cluster.tier === "Premium" && "Whether Azure adds the Standard tier's fee to Premium's. It is not counted.",
+    ...diskDoubts(costs),
+    ...(snapshot ? snapshotGaps(snapshot) : []),
+  ].filter((line) => typeof line === "string");
+}
