@@ -10,6 +10,7 @@ import {
   type PodSpec,
   qualifiedName,
 } from "../../model/kubernetes/objects.ts";
+import { OUT_OF_SERVICE } from "../../model/kubernetes/outage-taints.ts";
 import { isReady, podRequest } from "../../model/kubernetes/pods.ts";
 import { isQuantity } from "../../model/kubernetes/quantity.ts";
 import type { Claim, Snapshot, Volume } from "../../model/kubernetes/snapshot.ts";
@@ -37,12 +38,14 @@ export function schedulableNode(node: Node): Node {
     ...(spec?.taints ?? []).map(({ key, value, effect }) => ({ key, value, effect })),
     ...states.map((state) => ({ key: `node.kubernetes.io/${state}`, effect: "NoSchedule" })),
   ];
+  // A pod that tolerates every taint would be bound to a dead node, and never run.
+  const closed = taints.some(({ key }) => key === OUT_OF_SERVICE.key) && { pods: "0" };
   return {
     apiVersion: "v1",
     kind: "Node",
     metadata: { name: metadata.name, labels: { ...metadata.labels, ...REAL_NODE } },
     spec: { unschedulable: spec?.unschedulable, taints },
-    status: { allocatable: checked({ pods: "110", ...(status?.allocatable ?? status?.capacity) }, node) },
+    status: { allocatable: checked({ pods: "110", ...(status?.allocatable ?? status?.capacity), ...closed }, node) },
   };
 }
 

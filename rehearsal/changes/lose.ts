@@ -1,0 +1,77 @@
+// Nodes that go with no warning. Nothing is evicted, so no budget has a say.
+import { type Host, hostName, zoneOf } from "../../model/kubernetes/hosts.ts";
+import type { Labels } from "../../model/kubernetes/objects.ts";
+import { OUT_OF_SERVICE, UNREACHABLE } from "../../model/kubernetes/outage-taints.ts";
+import { isReady } from "../../model/kubernetes/pods.ts";
+import type { PoolLayout } from "../../model/stack/pool.ts";
+import { LABEL } from "../../model/well-known.ts";
+import type { Change } from "../outcome.ts";
+import { isStopped } from "../scale-set.ts";
+import { hostsOfPool, replicasOn, type World, withHosts } from "../world.ts";
+import { inOrder, type Order } from "./order.ts";
+
+/** It keeps its size and DaemonSets, since a pool's new nodes may be copied from it. */
+function dead(host: Host): Host {
+  const { spec, status } = host.node;
+  const own = isStopped(host) ? [] : (spec?.taints ?? []);
+  const taints = [{ ...UNREACHABLE, effect: "NoSchedule" }, UNREACHABLE, OUT_OF_SERVICE, ...own];
+  const conditions = [{ type: "Ready", status: "Unknown" }];
+  return { ...host, node: { ...host.node, spec: { ...spec, taints }, status: { ...status, conditions } } };
+}
+
+const frozen = (layout: PoolLayout): PoolLayout => ({ ...layout, max: layout.min });
+
+/** The cluster autoscaler does nothing while too many nodes are not ready. The defaults are AKS's. */
+export function haltsAutoscaler({ hosts, stack }: World): boolean {
+  const { maxTotalUnreadyPercentage = 45, okTotalUnreadyCount = 3 } = stack?.cluster.autoscaler ?? {};
+  const running = hosts.filter((host) => !isStopped(host));
+  const unready = running.filter(({ node }) => !isReady(node)).length;
+  return unready > okTotalUnreadyCount && 100 * unready > maxTotalUnreadyPercentage * running.length;
+}
+
+/** The nodes stay in the cluster, where they count for spread and toward their pool's maximum, and take no pod. */
+export function loseNodes(hosts: readonly Host[], order: Order = "largest first"): Change {
+  const names = new Set(hosts.map(hostName));
+  return (before) => {
+    const world = withHosts(before, (host) => (names.has(hostName(host)) ? dead(host) : host));
+    const isHalted = haltsAutoscaler(world);
+    const pools = world.pools.map((layout) => (isHalted && layout.provisioner !== "nap" ? frozen(layout) : layout));
+    return { world: { ...world, pools }, lost: inOrder(replicasOn(before, hosts), order) };
+  };
+}
+
+const numberOf = (zone: string): string => zone.slice(zone.lastIndexOf("-") + 1);
+
+function withoutZone(layout: PoolLayout, zone: string, world: World): PoolLayout {
+  const live = hostsOfPool(world, layout.name).map(zoneOf);
+  const undeclared = layout.provisioner === "nap" ? ["1", "2", "3"] : [...new Set(live.map(numberOf))];
+  if (layout.zones.length === 0 && !live.includes(zone)) return layout;
+  const zones = (layout.zones.length > 0 ? layout.zones : undeclared).filter((one) => one !== numberOf(zone));
+  return zones.length > 0 ? { ...layout, zones } : frozen(layout);
+}
+
+/** `zone` is a node's label, such as "westeurope-2", or only its number. No pool can add a node there. */
+export function loseZone(zone: string, order?: Order): Change {
+  return (before) => {
+    const hosts = before.hosts.filter((host) => [zone, `${before.location}-${zone}`].includes(zoneOf(host)));
+    const label = hosts[0] ? zoneOf(hosts[0]) : zone;
+    const pools = before.pools.map((layout) => withoutZone(layout, label, before));
+    return loseNodes(hosts, order)({ ...before, pools });
+  };
+}
+
+const marksSpot = (labels: Labels = {}): boolean =>
+  [LABEL.spot, LABEL.priority, LABEL.capacityType].some((key) => labels[key] === "spot");
+
+export const isSpotHost = ({ node }: Host): boolean => marksSpot(node.metadata.labels);
+
+/** Azure deletes every spot node, and has no more to give. */
+export function loseSpot(order: Order = "largest first"): Change {
+  return (before) => ({
+    world: {
+      ...withHosts(before, (host) => (isSpotHost(host) ? undefined : host)),
+      pools: before.pools.map((layout) => (marksSpot(layout.nodeLabels) ? frozen(layout) : layout)),
+    },
+    lost: inOrder(replicasOn(before, before.hosts.filter(isSpotHost)), order),
+  });
+}
