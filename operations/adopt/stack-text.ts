@@ -12,7 +12,13 @@ const escaped = (character: string): string => `\\u${character.charCodeAt(0).toS
 
 const needsQuotes = (text: string): boolean => !PLAIN.test(text);
 
-function spelling(value: unknown): string {
+/** A value on one line. */
+export function spelling(value: unknown): string {
+  if (value instanceof Verbatim) return value.spelling;
+  if (isRecord(value)) {
+    const entries = Object.entries(value).map(([key, child]) => `${spelling(key)}: ${spelling(child)}`);
+    return entries.length > 0 ? `{ ${entries.join(", ")} }` : "{}";
+  }
   if (Array.isArray(value)) return `[${value.map(spelling).join(", ")}]`;
   return typeof value === "string" && !needsQuotes(value) ? value : JSON.stringify(value ?? null);
 }
