@@ -42,7 +42,7 @@ function replace(target: string, text: string, old: Stats | undefined): void {
 }
 
 /** Writes a file whole or not at all, through any link, and keeps its mode and owner. */
-export function writeWhole(path: string, text: string): void {
+export function writeWhole(path: string, text: string, remedy = "Choose another path with -o"): void {
   try {
     // This also refuses a loop of links.
     const old = statSync(path, { throwIfNoEntry: false });
@@ -52,6 +52,6 @@ export function writeWhole(path: string, text: string): void {
   } catch (cause) {
     // Node's message ends with the draft's name, which would mean nothing to the user.
     const why = messageOf(cause).replace(/, \w+ '.*/s, "");
-    throw new UserError(`Cannot write ${path}: ${why}. Choose another path with -o.`);
+    throw new UserError(`Cannot write ${path}: ${why}. ${remedy}.`);
   }
 }

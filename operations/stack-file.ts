@@ -13,6 +13,7 @@ export interface StackFile extends ParsedStack {
   /** The Pulumi stack's name. */
   name: string;
   config: Record<string, unknown>;
+  text: string;
 }
 
 const STACK_FILE_NAME = /^Pulumi\.([\w.-]+)\.ya?ml$/;
@@ -41,10 +42,9 @@ function readUpTo(path: string, limit: number): Buffer {
 /** The Pulumi stack that a file's name gives, if it is named as Pulumi names them. */
 export const stackNameOf = (path: string): string | undefined => STACK_FILE_NAME.exec(basename(path))?.[1];
 
-export function loadStackFile(path: string): StackFile {
-  let bytes: Buffer;
+export function readStackBytes(path: string): Buffer {
   try {
-    bytes = readUpTo(path, LIMITS.stackFileMiB * MIB + 1);
+    return readUpTo(path, LIMITS.stackFileMiB * MIB + 1);
   } catch (cause) {
     const here = readdirSync(".").flatMap((file) => STACK_FILE_NAME.exec(file)?.[1] ?? []);
     const stacks = here.length > 0 ? ` (here: ${here.join(", ")})` : "";
@@ -52,10 +52,15 @@ export function loadStackFile(path: string): StackFile {
       `Cannot read the stack file ${path}: ${messageOf(cause)}. Pass --config FILE, or --stack NAME${stacks}.`,
     );
   }
-  const text = stackFileText(bytes, path);
-  const config = readStackYaml(text, path);
-  const parsed = parseStack(config, path);
+}
+
+/** What `text` would mean as the file at `path`. Errors name it as `source`. */
+export function stackFileOf(text: string, path: string, source = path): StackFile {
+  const config = readStackYaml(text, source);
+  const parsed = parseStack(config, source);
   const warnings = [...parsed.warnings, ...(hasUnreadDocument(text) ? [UNREAD_DOCUMENT] : [])];
   const stack = withCustomPolicies(parsed.stack, dirname(path));
-  return { stack, warnings, path: resolve(path), name: stackNameOf(path) ?? "sandbox", config };
+  return { stack, warnings, path: resolve(path), name: stackNameOf(path) ?? "sandbox", config, text };
 }
+
+export const loadStackFile = (path: string): StackFile => stackFileOf(stackFileText(readStackBytes(path), path), path);

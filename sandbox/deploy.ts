@@ -128,7 +128,7 @@ async function upUntilSettled(
   sandbox: Sandbox,
   source: StackSource,
   progress: Progress,
-  withDraining: boolean,
+  withDraining: boolean | readonly string[],
 ): Promise<void> {
   const { stack } = source;
   const isNew = !readAzureState(sandbox.dir).cluster;
@@ -147,20 +147,20 @@ async function upUntilSettled(
     follow(sandbox.dir, imports ? undefined : source.path);
     if (imports) copyStackText(sandbox.dir, creatingConfig(source), dirname(source.path));
     await up(sandbox, progress, "creating the cluster, its pools and the policies");
-    for (const pool of withDraining ? drainingPools(stack) : [])
-      await new Aks(sandbox.dir, sandbox.client).putPool(pool);
+    const isWanted = ({ name }: LivePool): boolean => withDraining === true || (withDraining || []).includes(name);
+    for (const pool of drainingPools(stack).filter(isWanted)) await new Aks(sandbox.dir, sandbox.client).putPool(pool);
   }
   await seedImportedPools(sandbox, stack);
   follow(sandbox.dir, source.path);
   await up(sandbox, progress, isNew ? "settling" : "updating");
 }
 
-/** Runs `pulumi up` until nothing is left to do. With `withDraining`, a new cluster gets its draining pools too. */
+/** Runs `pulumi up` until nothing is left to do. With `withDraining`, a new cluster gets its draining pools too: all, or those named. */
 export async function deploy(
   sandbox: Sandbox,
   source: StackSource,
   progress: Progress,
-  { withDraining = false } = {},
+  { withDraining = false }: { withDraining?: boolean | readonly string[] } = {},
 ): Promise<void> {
   await upUntilSettled(sandbox, source, progress, withDraining);
   await waitForAdmission(sandbox.client);

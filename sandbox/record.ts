@@ -14,11 +14,11 @@ export const FILE = {
   lastCopied: "last-copied.yaml",
 } as const;
 
-/** One that is only for a diff has the API server, but no scheduler, controllers or kubelet. */
-export type SandboxKind = "cluster" | "diff-only";
+/** One that is only for a diff has no scheduler, controllers or kubelet. A copy gets them once it has been filled. */
+export type SandboxKind = "cluster" | "diff-only" | "copy";
 
-/** What its parent tells a supervisor: to outlive it, or that a `pulumi` has started or ended. */
-export type Notice = "stay" | { pulumi: number; running: boolean };
+/** What its parent tells a supervisor: to outlive it, to run a copy's pods, or that a `pulumi` has started or ended. */
+export type Notice = "stay" | "run pods" | { pulumi: number; running: boolean };
 
 export interface SandboxRecord {
   pid: number;

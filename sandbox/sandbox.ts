@@ -186,6 +186,11 @@ export class Sandbox {
     throw pulumiFailure(init, made);
   }
 
+  /** Starts a copy's controllers. Any sooner, and they would make the pods that are still to be copied. */
+  runPods(): void {
+    this.#supervisor?.send("run pods" satisfies Notice);
+  }
+
   /** Lets the sandbox outlive this process. */
   async keep(): Promise<void> {
     const supervisor = this.#supervisor;

@@ -7,6 +7,7 @@ import { reservePort } from "../local/ports.ts";
 import { messageOf } from "../model/errors.ts";
 import { runCoordinatorPod } from "./coordinator-pod.ts";
 import { runKubelet } from "./kubelet.ts";
+import { runOperator } from "./operator.ts";
 import { FILE, type Notice, type SandboxRecord } from "./record.ts";
 import { writeProviderShim, writeShims } from "./shims.ts";
 
@@ -51,17 +52,20 @@ async function serveStandIns(plane: ControlPlane, webhookPort: number): Promise<
   }
 }
 
+async function runPods(plane: ControlPlane): Promise<void> {
+  await Promise.all([plane.startScheduler(), plane.startControllers()]);
+  runKubelet(plane.client, stopping.signal);
+  if (kind === "copy") runOperator(plane.client, stopping.signal);
+}
+
 async function start(): Promise<void> {
   const plane = await starting;
   stoppers.push(() => plane.stop());
   const ports = { webhook: await reservePort(), metrics: await reservePort() };
   const coordinator = { webhook: ports.webhook.number, metrics: ports.metrics.number };
   await Promise.all([serveStandIns(plane, coordinator.webhook), writeShims(dir, plane.tokens.deployer)]);
-  if (runsPods) {
-    await Promise.all([plane.startScheduler(), plane.startControllers()]);
-    runKubelet(plane.client, stopping.signal);
-    stoppers.unshift(runCoordinatorPod(plane, ports, stopping.signal));
-  }
+  if (runsPods && kind !== "copy") await runPods(plane);
+  if (runsPods) stoppers.unshift(runCoordinatorPod(plane, ports, stopping.signal));
   await plane.writeKubeconfig(join(dir, FILE.kubeconfig));
   const record: SandboxRecord = { pid: process.pid, access: plane.access, coordinator };
   const file = join(dir, FILE.record);
@@ -72,6 +76,7 @@ async function start(): Promise<void> {
 
 process.on("message", (notice: Notice) => {
   if (notice === "stay") staying = true;
+  else if (notice === "run pods") void starting.then(runPods);
   else if (notice.running) runs.add(notice.pulumi);
   else runs.delete(notice.pulumi);
 });

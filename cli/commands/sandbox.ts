@@ -1,5 +1,6 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
-import { type CommonOptions, command, stackOrShipped } from "../options.ts";
+import { type CommonOptions, command, optionalStack, requiredStack, stackOrShipped } from "../options.ts";
 import { print } from "../output.ts";
 import { progress } from "../progress.ts";
 
@@ -7,6 +8,15 @@ type SandboxFlags = CommonOptions & { dir: string };
 
 const operations = () => import("../../operations/sandbox/sandbox.ts");
 const withDir = (added: Command): Command => added.option("--dir <folder>", "the sandbox's folder", ".sandbox");
+
+async function runCopy(dumps: string[], options: SandboxFlags): Promise<void> {
+  const [{ sandboxUpFrom }, { readSnapshot }] = await Promise.all([operations(), import("../../kube/dump.ts")]);
+  const [snapshot, chosen] = [await readSnapshot(dumps), await optionalStack(options)];
+  // The default file counts only if it is this cluster's.
+  const nearby = !chosen && existsSync("Pulumi.dev.yaml") ? await requiredStack(options) : undefined;
+  const belongs = nearby?.stack.pools.some(({ name }) => snapshot.nodesOfPool(name).length > 0);
+  print(await sandboxUpFrom(options.dir, snapshot, belongs ? nearby : chosen, progress), options);
+}
 
 export function addSandboxCommands(program: Command): void {
   command(
@@ -24,8 +34,9 @@ export function addSandboxCommands(program: Command): void {
     .command("sandbox")
     .description("a local cluster with a real control plane and the real Pulumi engine");
 
-  withDir(command(sandbox, "up", "start a sandbox, or update it", "stack", "output")).action(
+  withDir(command(sandbox, "up", "start a sandbox, or update it", "stack", "output", "from")).action(
     async (options: SandboxFlags) => {
+      if (options.from) return runCopy(options.from, options);
       const [{ sandboxUp }, { followedFile }] = await Promise.all([operations(), import("../../sandbox/project.ts")]);
       const config = options.stack ? undefined : (options.config ?? followedFile(options.dir));
       print(await sandboxUp(options.dir, await stackOrShipped({ ...options, config }), progress), options);

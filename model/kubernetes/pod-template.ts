@@ -13,7 +13,10 @@ const TEMPLATE_PATHS = [
   ["spec", "jobTargetRef", "template"],
 ];
 
+export const templatePathOf = (object: KubeObject): string[] | undefined =>
+  TEMPLATE_PATHS.find((one) => Array.isArray(valueAt(object, [...one, "spec", "containers"])));
+
 export function templateOf(object: KubeObject): PodTemplate | undefined {
-  const path = TEMPLATE_PATHS.find((one) => Array.isArray(valueAt(object, [...one, "spec", "containers"])));
+  const path = templatePathOf(object);
   return path && (valueAt(object, path) as PodTemplate);
 }

@@ -179,7 +179,9 @@ export class Snapshot {
   /** A snapshot with these objects too, each in place of any of its name. */
   including(objects: readonly KubeObject[]): Snapshot {
     const own = [...this.#byKind.values()].flatMap((ofKind) => [...ofKind.values()]);
-    const merged = new Snapshot([...own, ...this.customWorkloads, ...objects], [...this.#byKind.keys()], this.files);
+    const replaced = new Set(objects.map((object) => `${object.kind} ${qualifiedName(object)}`));
+    const custom = this.customWorkloads.filter((object) => !replaced.has(`${object.kind} ${qualifiedName(object)}`));
+    const merged = new Snapshot([...own, ...custom, ...objects], [...this.#byKind.keys()], this.files);
     merged.unusedKinds.push(...this.unusedKinds.filter((kind) => !merged.unusedKinds.includes(kind)));
     return merged;
   }

@@ -17,6 +17,7 @@ import {
 } from "./pod-detail.ts";
 import { templateOf } from "./pod-template.ts";
 import { MIRROR_ANNOTATION } from "./pods.ts";
+import { RELEASE_ANNOTATIONS } from "./releases.ts";
 import { EMPTY_KINDS, SNAPSHOT_KINDS, type Snapshot, type SnapshotKind } from "./snapshot.ts";
 import { DISK_TYPE_KEY } from "./volumes.ts";
 
@@ -30,6 +31,7 @@ const METADATA = {
   ownerReferences: fields("apiVersion", "kind", "name", "uid", "controller"),
   annotations: fields(
     ...Object.values(NOTE),
+    ...RELEASE_ANNOTATIONS,
     MIRROR_ANNOTATION,
     SAFE_TO_EVICT,
     SAFE_LOCAL_VOLUMES,

@@ -48,17 +48,18 @@ export function equivalentProperties(before: AgentPoolProperties, after: AgentPo
   );
 }
 
-const SAFE_WAY = "Add a pool with a new name and the same label, then retire this one (docs/decommission.md).";
+const safeWayFor = (pool: string): string =>
+  `Undo it. With \`rotate ${pool} --to NAME\`, add a pool with a new name and the same label, then retire this one (docs/rotate.md).`;
 
 export function poolReplacement(name: string, change: string): Finding {
-  const message = `Changing ${change} would delete pool ${name} and then create it again. ${SAFE_WAY}`;
+  const message = `Changing ${change} would delete pool ${name} and then create it again. ${safeWayFor(name)}`;
   return { rule: "pool-replaced", severity: "error", name, message };
 }
 
 export function unsafePoolChanges(name: string, before: AgentPoolProperties, after: AgentPoolProperties): Finding[] {
   const resized = changeTo("vmSize", before, after);
   const refused = CREATE_ONLY.flatMap((property) => changeTo(property, before, after) ?? []).map((change): Finding => {
-    const message = `Azure refuses to change ${change} on pool ${name}, though a preview shows an update. ${SAFE_WAY}`;
+    const message = `Azure refuses to change ${change} on pool ${name}, though a preview shows an update. ${safeWayFor(name)}`;
     return { rule: "create-only-change", severity: "error", name, message };
   });
   return [...(resized ? [poolReplacement(name, resized)] : []), ...refused];
@@ -142,7 +143,7 @@ export function undrainedDeletion(name: string, why: string): Finding {
 }
 
 export const NAP_REMOVAL =
-  "Give its entry `state: draining` and run `pulumi up`. Then remove the entry, and NAP evicts its pods within their budgets.";
+  "Give its entry `state: draining` and run `pulumi up`. Then remove the entry and run `pulumi up` again, and NAP evicts its pods within their budgets.";
 
 export function activeNapDeletion(name: string): Finding {
   return {

@@ -1,5 +1,5 @@
 import { UserError } from "../../model/errors.ts";
-import { qualifiedName } from "../../model/kubernetes/objects.ts";
+import { type Pod, qualifiedName } from "../../model/kubernetes/objects.ts";
 import { needsPlace } from "../../model/kubernetes/pods.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import type { Pool } from "../../model/stack/pool.ts";
@@ -7,6 +7,9 @@ import { isSystem } from "../../model/stack/roles.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { NAP_REMOVAL } from "../../model/stack/unsafe-changes.ts";
 import { plural } from "../../model/text.ts";
+import type { Comparison } from "../../rehearsal/compare.ts";
+import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { worldOf } from "../../rehearsal/world.ts";
 import { blockedFindings } from "../budget-findings.ts";
 import { ClusterView } from "../cluster-view.ts";
 import { comparisonGaps, growthFindings, growthOf, poolLabelsIn } from "../comparison-report.ts";
@@ -21,10 +24,8 @@ export interface RetireOptions {
   deleteLocalData?: boolean;
 }
 
-export function poolToRetire(stack: Stack, name: string): Pool {
+export function poolNamed(stack: Stack, name: string): Pool {
   const pool = stack.pools.find((candidate) => candidate.name === name);
-  if (pool?.provisioner === "nap")
-    throw new UserError(`Pool ${name} is a NAP pool, which needs no \`retire\`. ${NAP_REMOVAL}`);
   if (pool) return pool;
   const labelled = stack.pools.filter(({ label }) => label === name).map((candidate) => candidate.name);
   if (labelled.length > 0)
@@ -32,6 +33,55 @@ export function poolToRetire(stack: Stack, name: string): Pool {
   throw new UserError(
     `The stack file has no pool ${name}, and the stack cannot retire what it does not own. Add it to the file (see \`adopt\`) and run \`pulumi up\` first.`,
   );
+}
+
+export function poolToRetire(stack: Stack, name: string): Pool {
+  const pool = poolNamed(stack, name);
+  if (pool.provisioner === "nap")
+    throw new UserError(`Pool ${name} is a NAP pool, which needs no \`retire\`. ${NAP_REMOVAL}`);
+  return pool;
+}
+
+export const blockersIn = ({ findings }: Pick<Result, "findings">): number =>
+  findings.filter(({ severity }) => severity === "error").length;
+
+export const podsToMove = (snapshot: Snapshot, pool: Pool): Pod[] =>
+  snapshot.podsOnAll(snapshot.nodesOfPool(pool.name)).filter(needsPlace);
+
+/** What a rehearsed drain comes to, whatever state the pool and its successor are in today. */
+export function drainReport(
+  view: ClusterView,
+  pool: Pool,
+  comparison: Comparison,
+  { deleteLocalData = false }: RetireOptions,
+  voice = retireVoice(view, pool),
+): Omit<Result, "verdict" | "summary"> {
+  const { snapshot } = view;
+  const [{ after, troubles }, pods, coreDns] = [comparison, podsToMove(snapshot, pool), coreDnsFindings(snapshot)];
+  const replacements = pods.flatMap((pod) => after.world.replicas.get(qualifiedName(pod))?.pod ?? []);
+  const [labels, leaving] = [poolLabelsIn(after.world), new Set(pods)];
+  const moves = comparison.moves
+    .filter(({ replica }) => leaving.has(replica.origin))
+    .map(({ replica, to }) => ({ pod: replica.id, pool: labels.get(to), node: to }));
+  return {
+    findings: [
+      ...(coreDns ?? []),
+      ...cordonFindings(replacements, snapshot.nodesOfPool(pool.name)),
+      ...evictionFindings(snapshot, pods, deleteLocalData),
+      ...blockedFindings(after),
+      ...troubleFindings(troubles, voice),
+      ...intrusionFindings(view, pool, comparison),
+      ...growthFindings(comparison),
+    ],
+    causes: causesOf(troubles, voice),
+    notes: [],
+    notChecked: [...comparisonGaps(comparison), ...(coreDns ? [] : [COREDNS_NOT_CHECKED])],
+    tables: [
+      ...troubleTables(troubles, voice),
+      { title: "Where its pods would go", head: ["Pod", "Pool", "Node"], rows: moves.map(Object.values), detail: true },
+    ],
+    data: { pool: pool.name, moves, grows: Object.fromEntries(growthOf(comparison)) },
+  };
 }
 
 export async function checkRetirement(
@@ -43,42 +93,24 @@ export async function checkRetirement(
 ): Promise<Result> {
   requireEssentials(snapshot);
   requireWholeCluster(snapshot, stack.pools);
-  const view = new ClusterView(snapshot, stack);
-  const nodes = snapshot.nodesOfPool(pool.name);
-  const pods = snapshot.podsOnAll(nodes).filter(needsPlace);
-  progress(`Rehearsing ${plural(pods.length, "pod")} without pool ${pool.name}`);
-  const comparison = await rehearseWithout(view, pool);
-  const [{ after, troubles }, voice, coreDns] = [comparison, retireVoice(view, pool), coreDnsFindings(snapshot)];
-  const replacements = pods.flatMap((pod) => after.world.replicas.get(qualifiedName(pod))?.pod ?? []);
+  const pods = plural(podsToMove(snapshot, pool).length, "pod");
+  progress(`Rehearsing ${pods} without pool ${pool.name}`);
+  const comparison = await withPrograms(snapshot, (programs) =>
+    rehearseWithout(programs, worldOf(snapshot, stack), pool),
+  );
+  const report = drainReport(new ClusterView(snapshot, stack), pool, comparison, options);
   const active = "It is active. Set `state: draining` on it and run `pulumi up`, which stops its autoscaler.";
   const findings = [
     ...(pool.state === "active" ? [finding("error", "not-draining", pool, active)] : []),
     ...(isSystem(pool) ? replacementFindings(stack, snapshot, pool) : []),
-    ...(coreDns ?? []),
-    ...cordonFindings(replacements, nodes),
-    ...evictionFindings(snapshot, pods, options.deleteLocalData ?? false),
-    ...blockedFindings(after),
-    ...troubleFindings(troubles, voice),
-    ...intrusionFindings(view, pool, comparison),
-    ...growthFindings(comparison),
+    ...report.findings,
   ];
-  const blockers = findings.filter(({ severity }) => severity === "error").length;
-  const [labels, leaving] = [poolLabelsIn(after.world), new Set(pods)];
-  const moves = comparison.moves
-    .filter(({ replica }) => leaving.has(replica.origin))
-    .map(({ replica, to }) => ({ pod: replica.id, pool: labels.get(to), node: to }));
-  const size = `${plural(pods.length, "pod")} on ${plural(nodes.length, "node")}`;
+  const size = `${pods} on ${plural(snapshot.nodesOfPool(pool.name).length, "node")}`;
   return result({
+    ...report,
     summary: hasErrors(findings)
-      ? `Pool ${pool.name} (${size}) cannot be drained yet: ${plural(blockers, "blocker")}.`
+      ? `Pool ${pool.name} (${size}) cannot be drained yet: ${plural(blockersIn({ findings }), "blocker")}.`
       : `Pool ${pool.name} (${size}) can be drained.`,
     findings,
-    causes: causesOf(troubles, voice),
-    notChecked: [...comparisonGaps(comparison), ...(coreDns ? [] : [COREDNS_NOT_CHECKED])],
-    tables: [
-      ...troubleTables(troubles, voice),
-      { title: "Where its pods would go", head: ["Pod", "Pool", "Node"], rows: moves.map(Object.values), detail: true },
-    ],
-    data: { pool: pool.name, moves, grows: Object.fromEntries(growthOf(comparison)) },
   });
 }

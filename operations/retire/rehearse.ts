@@ -9,23 +9,29 @@ import { drainPool } from "../../rehearsal/changes/drain.ts";
 import { removeNodes } from "../../rehearsal/changes/resize-pool.ts";
 import { type Comparison, compare, type Trouble } from "../../rehearsal/compare.ts";
 import type { Change } from "../../rehearsal/outcome.ts";
-import { withPrograms } from "../../rehearsal/programs/index.ts";
-import { hostsOfPool, worldOf } from "../../rehearsal/world.ts";
+import type { Programs } from "../../rehearsal/programs/index.ts";
+import { hostsOfPool, type World } from "../../rehearsal/world.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import { systemPoolsOf } from "../comparison-report.ts";
 import { trespassCheck } from "../report/pod-findings.ts";
 import { finding } from "../result.ts";
 import type { Voice } from "../wording/troubles.ts";
 
-export async function rehearseWithout({ snapshot, stack }: ClusterView, { name }: Pool): Promise<Comparison> {
+/** Empties the pool and removes it, after the changes that come `first`. NAP drains all of a pool's nodes at once. */
+export async function rehearseWithout(
+  programs: Programs,
+  start: World,
+  { name, provisioner }: Pool,
+  first: readonly Change[] = [],
+): Promise<Comparison> {
+  const { snapshot } = start;
   const changes: Change[] = [
+    ...first,
     (world) => ({ world: { ...world, pools: world.pools.filter((layout) => layout.name !== name) } }),
-    drainPool(name),
+    ...(provisioner === "nap" ? [] : [drainPool(name)]),
     (world) => [removeNodes(hostsOfPool(world, name), "largest first")],
   ];
-  const comparison = await withPrograms(snapshot, (programs) =>
-    compare(programs, worldOf(snapshot, stack), { ways: [changes], touched: new Set([name]) }),
-  );
+  const comparison = await compare(programs, start, { ways: [changes], touched: new Set([name]) });
   // The preconditions name these, whether or not the pod would find room.
   const isToldElsewhere = ({ reason }: Trouble): boolean =>
     reason.kind === "no-controller" || reason.kind === "tied-to-node";

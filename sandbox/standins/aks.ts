@@ -11,7 +11,7 @@ import { editAzureState, readAzureState, type StoredCluster } from "./azure-stat
 import { filledIn, KEY_VAULT_DRIVER } from "./cluster-defaults.ts";
 import { checkCluster } from "./cluster-rules.ts";
 import { BROUGHT_BY, installCrds, installVpaCrd } from "./crds.ts";
-import { removeNodes, startingCount, syncNodes } from "./simulated-nodes.ts";
+import { copiedNodes, removeNodes, retemplate, startingCount, syncNodes } from "./simulated-nodes.ts";
 
 /** What Azure fills in, and an import then stores as inputs. */
 const POOL_DEFAULTS = {
@@ -72,7 +72,10 @@ export class Aks {
     const layout = layoutOf(pool, subscription.vmSizes);
     rules.demand(layout, "VMSizeNotSupported", `Virtual machine size ${pool.vmSize} is not supported`);
     pool.count = Math.min(Math.max(pool.count ?? 0, layout.min), layout.max) || startingCount(layout);
-    await syncNodes(this.#client, layout, pool.count, cluster.location);
+    const copied = await copiedNodes(this.#client, pool.name);
+    if (!before) pool.count = Math.min(Math.max(pool.count, copied.length), layout.max);
+    await retemplate(this.#client, copied, layout, before && layoutOf(before, subscription.vmSizes));
+    await syncNodes(this.#client, layout, pool.count, cluster.location, pool.count < (before?.count ?? 0));
     editAzureState(this.#dir, (state) => {
       state.pools = before ? pools.map((other) => (other === before ? pool : other)) : [...pools, pool];
     });
@@ -85,6 +88,11 @@ export class Aks {
       const inUse = await unless([404], this.#client.list(kind));
       rules.demand(!inUse?.length, "BadRequest", `${KEY_VAULT_DRIVER} cannot be disabled while a ${kind.kind} exists`);
     }
+  }
+
+  async #installAddOns(): Promise<void> {
+    if (readAzureState(this.#dir).isCopy) return;
+    for (const addon of AKS_ADDONS) await this.#client.apply(addon, { fieldManager: "sandbox-aks" });
   }
 
   putCluster({ agentPoolProfiles, ...sent }: StoredCluster): Promise<void> {
@@ -115,7 +123,7 @@ export class Aks {
         ...this.#outcomeFor(sent.resourceName),
       };
       for (const pool of before ? [] : inline) await this.#storePool(pool, cluster);
-      for (const addon of before ? [] : AKS_ADDONS) await this.#client.apply(addon, { fieldManager: "sandbox-aks" });
+      if (!before) await this.#installAddOns();
       await installCrds(this.#client, [
         ...(nap ? BROUGHT_BY.nap : []),
         ...(sent.azureMonitorProfile?.metrics?.enabled ? BROUGHT_BY.azureMetrics : []),

@@ -28,6 +28,8 @@ export interface AzureState {
   directory?: Record<string, string>;
   /** The name of a pool or of the cluster. Azure accepts its next write, and then fails to carry it out. */
   failNext?: string;
+  /** The control plane holds a snapshot, which brings its own add-ons. */
+  isCopy?: boolean;
   /** A cluster that `AzureAhead` shows until it is created. */
   expected?: Properties;
 }

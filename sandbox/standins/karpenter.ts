@@ -1,13 +1,16 @@
-// Gives a Karpenter NodePool a few nodes.
+// Gives a Karpenter NodePool a few nodes, and drains them when it goes.
 import type { KubeClient } from "../../kube/client.ts";
-import { ref } from "../../kube/paths.ts";
+import { KIND, ref } from "../../kube/paths.ts";
+import { workloadPodsOn } from "../../kube/pool-pods.ts";
+import { unless } from "../../kube/transport.ts";
+import { waitFor } from "../../kube/wait.ts";
 import { findVmSize } from "../../model/azure/vm-sizes.ts";
-import type { KubeObject, Labels } from "../../model/kubernetes/objects.ts";
+import { type KubeObject, type Labels, type Node, qualifiedName } from "../../model/kubernetes/objects.ts";
 import type { Taint } from "../../model/kubernetes/taints.ts";
 import type { PoolLayout } from "../../model/stack/pool.ts";
 import { LABEL } from "../../model/well-known.ts";
 import type { AzureState } from "./azure-state.ts";
-import { startingCount, syncNodes } from "./simulated-nodes.ts";
+import { removeNodes, startingCount, syncNodes } from "./simulated-nodes.ts";
 
 export interface NodePool extends KubeObject {
   spec: {
@@ -43,4 +46,19 @@ export async function provision(
     max: Math.floor(Number(spec.limits.cpu) / vmSize.cpu),
   };
   await syncNodes(client, layout, startingCount(layout), cluster?.location ?? "");
+}
+
+/** As Karpenter ends a node: no new pods, then evictions, which a budget can hold for good. */
+export async function deprovision(client: KubeClient, pool: string): Promise<void> {
+  const nodes = await client.list<Node>(KIND.node, { labelSelector: `${LABEL.napPool}=${pool}` });
+  for (const node of nodes) await client.patch(node, { spec: { unschedulable: true } });
+  let left: string[] = [];
+  const isEmpty = async (): Promise<boolean> => {
+    const pods = await workloadPodsOn(client, nodes);
+    for (const pod of pods) await unless([404, 409, 429], client.evict(pod));
+    left = pods.map(qualifiedName);
+    return pods.length === 0;
+  };
+  await waitFor(() => `the budgets of ${left.join(", ")} to let them leave pool ${pool}`, isEmpty);
+  await removeNodes(client, pool);
 }

@@ -9,8 +9,7 @@ import { type Manifest, qualifiedName } from "../../model/kubernetes/objects.ts"
 import { hasNativeMutation, hasNativeValidation } from "../../model/version.ts";
 import { readAzureState } from "./azure-state.ts";
 import { BROUGHT_BY, installCrds } from "./crds.ts";
-import { type NodePool, provision } from "./karpenter.ts";
-import { removeNodes } from "./simulated-nodes.ts";
+import { deprovision, type NodePool, provision } from "./karpenter.ts";
 import type { Existing, Properties, StandIn } from "./stand-in.ts";
 
 const isRelease = (type: string): boolean => type.endsWith(":Release");
@@ -112,7 +111,7 @@ export class KubernetesStandIn implements StandIn {
     if (isRelease(type)) return;
     const object: Ref = inLocalVersion(outputs as Manifest);
     for (const gone of [object, ...nativeUnderstudy(outputs as Manifest)]) await this.#client.delete(gone);
-    if (object.kind === "NodePool") await removeNodes(this.#client, object.metadata.name);
+    if (object.kind === "NodePool") await deprovision(this.#client, object.metadata.name);
     await waitFor(`${object.kind} ${object.metadata.name} to go`, async () => !(await this.#client.get(object)));
   }
 }

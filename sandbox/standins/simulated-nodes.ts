@@ -4,7 +4,11 @@ import { aksNode, type NodeTemplate } from "../../model/azure/aks-node.ts";
 import { AZURE_DISK_DRIVER, csiNode } from "../../model/azure/disks.ts";
 import { poolNameOf } from "../../model/azure/node-pool.ts";
 import type { Node, Pod } from "../../model/kubernetes/objects.ts";
+import type { Taint } from "../../model/kubernetes/taints.ts";
 import type { PoolLayout } from "../../model/stack/pool.ts";
+
+/** On a node that came from a snapshot. */
+export const COPIED = "sandbox.aks-platform/copied";
 
 const OWNER = { fieldManager: "sandbox-aks" };
 
@@ -25,21 +29,50 @@ export async function removeNodes(client: KubeClient, pool: string, kept: readon
   }
 }
 
+export async function copiedNodes(client: KubeClient, pool: string): Promise<Node[]> {
+  return (await client.list<Node>(KIND.node)).filter(
+    (node) => poolNameOf(node) === pool && node.metadata.annotations?.[COPIED],
+  );
+}
+
+/** Gives a snapshot's nodes their pool's labels and taints. They keep any that the pool never had. */
+export async function retemplate(
+  client: KubeClient,
+  nodes: readonly Node[],
+  pool: NodeTemplate,
+  before?: NodeTemplate,
+): Promise<void> {
+  const dropped = Object.keys(before?.nodeLabels ?? {}).map((key) => [key, null]);
+  const labels = { ...Object.fromEntries(dropped), ...pool.nodeLabels };
+  const isPools = ({ key, effect }: Taint): boolean =>
+    [...pool.taints, ...(before?.taints ?? [])].some((taint) => taint.key === key && taint.effect === effect);
+  for (const node of nodes) {
+    const taints = [...(node.spec?.taints ?? []).filter((taint) => !isPools(taint)), ...pool.taints];
+    await client.patch(node, { metadata: { labels }, spec: { taints } });
+  }
+}
+
+/** A snapshot's nodes count first, and go only in a cut. */
 export async function syncNodes(
   client: KubeClient,
   pool: NodeTemplate,
   count: number,
   location: string,
+  isCut = false,
 ): Promise<void> {
-  const nodes = Array.from({ length: count }, (_, index) => aksNode(pool, index, location));
+  const copied = (await copiedNodes(client, pool.name)).map(({ metadata }) => metadata.name);
+  const nodes = Array.from({ length: count + copied.length }, (_, index) =>
+    aksNode(pool, copied.length + index, location),
+  )
+    .filter(({ metadata }) => !copied.includes(metadata.name))
+    .slice(0, Math.max(0, count - copied.length));
   for (const { status, ...node } of nodes) {
     await client.apply(csiNode(node.metadata.name, { [AZURE_DISK_DRIVER]: pool.vmSize.maxDataDisks }), OWNER);
     await client.apply(node, OWNER);
     await client.patch(node, { status }, "status");
   }
-  await removeNodes(
-    client,
-    pool.name,
-    nodes.map(({ metadata }) => metadata.name),
-  );
+  await removeNodes(client, pool.name, [
+    ...(isCut ? copied.slice(0, count) : copied),
+    ...nodes.map(({ metadata }) => metadata.name),
+  ]);
 }

@@ -35,7 +35,7 @@ describe("plan, on a real preview's JSON", () => {
     "a replaced pool": [
       { steps: [step("replace", "AgentPool", { vmSize: "a" }, { vmSize: "b" })] },
       "pool-replaced",
-      /same label, then retire/,
+      /`rotate \w+ --to NAME`.*same label, then retire/,
     ],
     "new maxPods": [
       { steps: [step("update", "AgentPool", { maxPods: 30 }, { maxPods: 50 })] },

@@ -1,16 +1,20 @@
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { takeSnapshot } from "../../kube/dump.ts";
 import { KIND } from "../../kube/paths.ts";
 import { waitFor } from "../../kube/wait.ts";
 import { packageFile } from "../../local/package-files.ts";
+import { rotate } from "../../operations/rotate/rotate.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
 import { deploy } from "../../sandbox/deploy.ts";
 import { cliJson, errorRules, quietly } from "../support/cli.ts";
 import { metric, SWITCHES } from "../support/coordinator.ts";
-import { deployment, node, POOL } from "../support/objects.ts";
-import { emptySandbox, readyPods } from "../support/sandbox.ts";
+import { tempFile } from "../support/files.ts";
+import { budget, deployment, node, POOL } from "../support/objects.ts";
+import { emptySandbox, readyPods, up } from "../support/sandbox.ts";
 
 describe("the example stack with NAP pools", () => {
-  const file = loadStackFile(packageFile("examples/nap/Pulumi.nap.yaml"));
+  const file = loadStackFile(tempFile("Pulumi.nap.yaml", readFileSync(packageFile("examples/nap/Pulumi.nap.yaml"))));
   let sandbox;
   let client;
 
@@ -75,5 +79,28 @@ describe("the example stack with NAP pools", () => {
     await client.create(node("replacement", { pool: "apps" }));
     await waitFor("the change", async () => (await changes("drift")) === 1);
     assert.equal(await changes("scaling"), scaling);
+  });
+
+  it("replaces a NAP pool in two runs, the second of which waits for a budget", async () => {
+    const snapshot = () => takeSnapshot(client);
+    const run = (options) => rotate(loadStackFile(file.path), "spot", { to: "spot2", ...options }, snapshot, quietly);
+    const pools = async () => (await readyPods(client, "batch", 3)).map(({ on }) => on["karpenter.sh/nodepool"]);
+    const written = await run({ vmSize: "Standard_D16ds_v5", write: true });
+    assert.deepEqual([written.verdict, written.data.successor.nodes], ["pass", { min: 0, max: 5 }]);
+    await up(sandbox);
+    assert.deepEqual(await pools(), ["spot", "spot", "spot"]);
+    assert.match((await run()).lead, /^Next: delete the entry of spot and run `pulumi up`, and NAP evicts/);
+
+    const hold = await client.create(budget("job", { minAvailable: 3 }, "batch"));
+    writeFileSync(file.path, readFileSync(file.path, "utf8").replace(/^ {4}spot: .*\n/m, ""));
+    const removal = up(sandbox);
+    await waitFor("the cordon", async () =>
+      (await snapshot()).nodesOfPool("spot").every(({ spec }) => spec.unschedulable),
+    );
+    assert.deepEqual(await pools(), ["spot", "spot", "spot"]);
+    await client.patch(hold, { spec: { minAvailable: 2 } });
+    await removal;
+    assert.deepEqual(await pools(), ["spot2", "spot2", "spot2"]);
+    assert.equal((await run()).data.step, "done");
   });
 });

@@ -1,0 +1,86 @@
+// The question that `rotate` puts to the rehearsal engine, and the successor that comes of it.
+import { workloadKey } from "../../model/kubernetes/pods.ts";
+import { isAboutRoom, isTooLarge } from "../../model/kubernetes/reasons.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import type { Pool } from "../../model/stack/pool.ts";
+import { plural } from "../../model/text.ts";
+import { growToMinimum } from "../../rehearsal/changes/resize-pool.ts";
+import { restack } from "../../rehearsal/changes/restack.ts";
+import type { Comparison, Trouble } from "../../rehearsal/compare.ts";
+import type { Programs } from "../../rehearsal/programs/index.ts";
+import { worldOf } from "../../rehearsal/world.ts";
+import { ClusterView } from "../cluster-view.ts";
+import type { Progress } from "../result.ts";
+import { drainReport, type RetireOptions } from "../retire/check.ts";
+import { patchesFor, withPatches } from "../retire/patches.ts";
+import { pinsTo } from "../retire/pins.ts";
+import { rehearseWithout, retireVoice } from "../retire/rehearse.ts";
+import type { StackFile } from "../stack-file.ts";
+import type { Voice } from "../wording/troubles.ts";
+import { sized } from "./size.ts";
+import { type Draft, draftOf, type Nodes, type Wish } from "./successor.ts";
+
+export const shownNodes = (nodes: Nodes): string =>
+  typeof nodes === "number" ? plural(nodes, "node") : `${nodes.min} to ${plural(nodes.max, "node")}`;
+
+export const nodesOf = ({ autoscaled, min, max }: Pool): Nodes => (autoscaled ? { min, max } : min);
+
+function rotateVoice(view: ClusterView, pool: Pool, successor: Pool): Voice {
+  const pinned = new Set(pinsTo(view, pool).map(({ workload }) => workloadKey(workload)));
+  const isPinned = ({ replica }: Trouble): boolean => pinned.has(workloadKey(replica.workload));
+  const { systemPools, ruleOf } = retireVoice(view, pool);
+  return {
+    systemPools,
+    ruleOf(trouble) {
+      const rule = ruleOf(trouble);
+      return isPinned(trouble) ? "pinned" : rule === "pinned" ? "no-destination" : rule;
+    },
+    advise(alike) {
+      if (alike.every(isPinned)) return { fix: "Write the workloads' edits with --patches DIR, and apply them first." };
+      if (alike.some(({ reason }) => isTooLarge(reason))) return { fix: "Pick a larger size for the successor." };
+      const lacksRoom = alike.every(
+        ({ reason }) => isAboutRoom(reason) && "pools" in reason && reason.pools.includes(pool.label),
+      );
+      return lacksRoom ? { fix: `Give ${successor.name} more nodes, or larger ones.` } : {};
+    },
+  };
+}
+
+export class Rotation {
+  readonly #programs: Programs;
+  readonly #base: StackFile;
+  readonly #pool: Pool;
+  readonly #progress: Progress;
+  readonly #answers = new Map<Snapshot, Map<string, Comparison>>();
+
+  constructor(programs: Programs, base: StackFile, pool: Pool, progress: Progress) {
+    [this.#programs, this.#base, this.#pool, this.#progress] = [programs, base, pool, progress];
+  }
+
+  async #rehearse(snapshot: Snapshot, { file, successor }: Draft): Promise<Comparison> {
+    const answers = this.#answers.get(snapshot) ?? new Map<string, Comparison>();
+    this.#answers.set(snapshot, answers);
+    const known = answers.get(file.text);
+    if (known) return known;
+    this.#progress(`Rehearsing ${successor.name} with ${shownNodes(nodesOf(successor))}`);
+    // A file that has the edit already gives `restack` nothing to do, though the cluster may lack the nodes.
+    const first = [restack(file.stack), growToMinimum(successor)];
+    const comparison = await rehearseWithout(this.#programs, worldOf(snapshot, this.#base.stack), this.#pool, first);
+    answers.set(file.text, comparison);
+    return comparison;
+  }
+
+  /** Sizes it for the cluster with its pinned workloads freed, since those may come to it too. */
+  async sizedDraft(snapshot: Snapshot, wish: Wish, { file, successor }: Draft): Promise<Draft> {
+    const { patches } = patchesFor(file.stack, snapshot, this.#pool);
+    const freed = patches.length > 0 ? withPatches(snapshot, patches) : snapshot;
+    const draft = (nodes: Nodes): Draft => draftOf(this.#base, this.#pool, wish, nodes);
+    return draft(await sized(file.stack, this.#pool, successor, (nodes) => this.#rehearse(freed, draft(nodes))));
+  }
+
+  async report(snapshot: Snapshot, draft: Draft, options: RetireOptions): Promise<ReturnType<typeof drainReport>> {
+    const view = new ClusterView(snapshot, draft.file.stack);
+    const voice = rotateVoice(view, this.#pool, draft.successor);
+    return drainReport(view, this.#pool, await this.#rehearse(snapshot, draft), options, voice);
+  }
+}

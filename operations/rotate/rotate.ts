@@ -1,0 +1,87 @@
+import { UserError } from "../../model/errors.ts";
+import { isMovable } from "../../model/kubernetes/pods.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import { isSystem } from "../../model/stack/roles.ts";
+import { stillRuns, undrainedDeletion } from "../../model/stack/unsafe-changes.ts";
+import { nearest, plural } from "../../model/text.ts";
+import { LABEL } from "../../model/well-known.ts";
+import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { type Progress, type Result, result } from "../result.ts";
+import { poolNamed, type RetireOptions } from "../retire/check.ts";
+import { includingPatches } from "../retire/with-patches.ts";
+import { requireEssentials, requireWholeCluster } from "../snapshot/snapshot.ts";
+import type { StackFile } from "../stack-file.ts";
+import { guided } from "./guide.ts";
+import { nodesOf, Rotation } from "./rehearse.ts";
+import type { Step } from "./steps.ts";
+import { draftOf, type Wish, writtenDraft } from "./successor.ts";
+
+export interface RotateOptions extends Wish, RetireOptions {
+  write?: boolean;
+  patches?: string;
+}
+
+/** A name that the file lacks is a pool whose entry has gone, unless it looks like a slip. */
+function hasLeftFile({ stack: { pools } }: StackFile, name: string, to: string): boolean {
+  const others = pools.filter((pool) => pool.name !== to);
+  const isOthers =
+    nearest(
+      name,
+      others.flatMap((pool) => [pool.name, pool.label]),
+    ) !== undefined;
+  return others.length < pools.length && name !== to && !isOthers;
+}
+
+function afterRemoval(snapshot: Snapshot, name: string, to: string): Result {
+  const nodes = snapshot.nodesOfPool(name);
+  if (nodes.length === 0) {
+    const summary = `Nothing is left to do: the stack file has ${to}, and neither it nor the cluster has a pool ${name}.`;
+    return result({ summary, data: { pool: name, step: "done" satisfies Step } });
+  }
+  const isNap = nodes.every(({ metadata }) => metadata.labels?.[LABEL.napPool]);
+  const why = !isNap && stillRuns(snapshot.podsOnAll(nodes).filter(isMovable));
+  const next = why ? "put its entry back, and drain it" : `run \`pulumi up\`, which deletes ${name}`;
+  return result({
+    summary: `The stack file has no pool ${name}, and the cluster has ${plural(nodes.length, "node")} of it.`,
+    lead: `Next: ${next}.`,
+    findings: why ? [undrainedDeletion(name, why)] : [],
+    data: { pool: name, step: (why ? "drain" : "remove") satisfies Step, next },
+  });
+}
+
+/** `readCluster` is called only once the flags and the file are known to be sound. */
+export async function rotate(
+  base: StackFile,
+  name: string,
+  options: RotateOptions,
+  readCluster: () => Promise<Snapshot>,
+  progress: Progress,
+): Promise<Result> {
+  const { stack } = base;
+  const whole = async (): Promise<Snapshot> => {
+    const snapshot = await readCluster();
+    requireEssentials(snapshot);
+    requireWholeCluster(snapshot, stack.pools);
+    return snapshot;
+  };
+  if (hasLeftFile(base, name, options.to)) return afterRemoval(await whole(), name, options.to);
+  const [pool, existing] = [poolNamed(stack, name), stack.pools.find((one) => one.name === options.to)];
+  const first = existing
+    ? writtenDraft(base, pool, existing, options)
+    : draftOf(base, pool, options, isSystem(pool) ? Math.max(pool.min, stack.cluster.minSystemNodes) : nodesOf(pool));
+  const snapshot = await whole();
+  if (!existing && snapshot.nodesOfPool(options.to).length > 0)
+    throw new UserError(`The cluster has a pool ${options.to} that the stack file lacks. Pass another name to --to.`);
+  return withPrograms(snapshot, async (programs) => {
+    const rotation = new Rotation(programs, base, pool, progress);
+    const draft = existing || options.nodes !== undefined ? first : await rotation.sizedDraft(snapshot, options, first);
+    const report = (cluster: Snapshot): ReturnType<Rotation["report"]> => rotation.report(cluster, draft, options);
+    const checked = result({ ...(await report(snapshot)), summary: "" });
+    // The patches come first, so that a folder which cannot be written leaves the stack file as it is.
+    const full =
+      options.patches === undefined
+        ? checked
+        : await includingPatches(checked, options.patches, { stack: draft.file.stack, snapshot, pool }, report);
+    return guided({ ...draft, base, pool, snapshot }, full, options.write ?? false);
+  });
+}
