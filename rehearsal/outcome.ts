@@ -16,6 +16,8 @@ export interface Step {
   restarted?: readonly Replica[];
   /** Pods that did not exist, and pass through admission. */
   created?: readonly Replica[];
+  /** The same, but admission has shaped them already. Only a quota's sum can still refuse them. */
+  admitted?: readonly Replica[];
   /** Pods that go to the scheduler as they are. */
   queued?: readonly Replica[];
 }

@@ -97,10 +97,15 @@ class Simulation {
   }
 
   /** The replicas with the pods that admission gives them. Those that it refuses get their fate here. */
-  async #admitted(replicas: readonly Replica[], when: When): Promise<Map<Replica, Pod>> {
-    const { snapshot, hosts } = this.world;
+  async #admitted(
+    written: readonly Replica[],
+    when: When,
+    shaped: readonly Replica[] = [],
+  ): Promise<Map<Replica, Pod>> {
+    const [{ snapshot, hosts }, replicas] = [this.world, [...written, ...shaped]];
+    if (replicas.length === 0) return new Map();
     // The stack's policies leave a DaemonSet's pods alone, and quotas do not.
-    const governed = replicas.filter(({ workload }) => workload.kind !== "DaemonSet");
+    const governed = written.filter(({ workload }) => workload.kind !== "DaemonSet");
     const answers = await newPods(this.#programs.apiServer, this.world, governed);
     const made = new Map(governed.map((replica, index) => [replica, answers[index]]));
     const [admitted, refused] = [new Map<Replica, Pod>(), [] as Replica[]];
@@ -162,12 +167,12 @@ class Simulation {
   }
 
   async #step(
-    { world, lost = [], evicted = [], restarted = [], created = [], queued = [] }: Step,
+    { world, lost = [], evicted = [], restarted = [], created = [], admitted = [], queued = [] }: Step,
     when: When = "now",
   ): Promise<void> {
     this.world = world;
     this.#checkBudgets(evicted);
-    const made = await this.#admitted([...created, ...this.#recreated([...lost, ...evicted])], "now");
+    const made = await this.#admitted([...created, ...this.#recreated([...lost, ...evicted])], "now", admitted);
     const waiting = [...queued, ...[...made].map(([replica, pod]) => ({ ...replica, pod }))];
     await this.#place(waiting, when);
     if (restarted.length > 0) await this.#restart(restarted);

@@ -1,4 +1,3 @@
-import type { Admission } from "../../kube/dry-run.ts";
 import { readSnapshot, takeSnapshot } from "../../kube/dump.ts";
 import { connectToCluster } from "../../kube/kubeconfig.ts";
 import { unique } from "../../model/collections.ts";
@@ -6,22 +5,20 @@ import { UserError } from "../../model/errors.ts";
 import type { KubeObject, Labels, Pod } from "../../model/kubernetes/objects.ts";
 import { dependsOnOtherPods, workloadOf } from "../../model/kubernetes/pods.ts";
 import { Snapshot, type SnapshotKind } from "../../model/kubernetes/snapshot.ts";
-import { intermediateOf, isBuiltInWorkload, podOf } from "../../model/kubernetes/templates.ts";
+import { podOf } from "../../model/kubernetes/templates.ts";
 import { exemptNamespaces } from "../../model/stack/exemptions.ts";
 import { entryFor } from "../../model/stack/namespaces.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { listed } from "../../model/text.ts";
-import { customPolicies } from "../../policies/custom/governed.ts";
 import { admissionGaps, classGaps, customGaps, inputGaps } from "../../rehearsal/gaps.ts";
-import type { ApiServer } from "../../rehearsal/programs/api-server.ts";
 import { withPrograms } from "../../rehearsal/programs/index.ts";
-import { missingPriorityClass } from "../../rehearsal/workloads.ts";
 import { worldOf } from "../../rehearsal/world.ts";
 import type { Result } from "../result.ts";
 import type { SnapshotSource } from "../snapshot/snapshot.ts";
 import { gapLines } from "../wording/gaps.ts";
+import { admit, asApplied } from "./admit.ts";
 import { landingsOf } from "./landing.ts";
-import { type Explained, present } from "./present.ts";
+import { present } from "./present.ts";
 
 export interface ExplainOptions {
   /** For objects that name no namespace. */
@@ -30,11 +27,6 @@ export interface ExplainOptions {
   labels: Labels;
   /** The cluster that the objects are meant for, as far as it is known. */
   known: Snapshot;
-}
-
-interface Workload {
-  object: KubeObject;
-  pod: Pod;
 }
 
 /** What decides whether a pod is admitted and where it can land. */
@@ -46,47 +38,6 @@ const KINDS: SnapshotKind[] = [
   "ValidatingAdmissionPolicy",
   "ValidatingWebhookConfiguration",
 ];
-
-/** A custom kind cannot be created here, so only its pod is asked about. */
-async function admit(
-  apiServer: ApiServer,
-  stack: Stack,
-  known: Snapshot,
-  workloads: readonly Workload[],
-): Promise<Explained[]> {
-  const whole = workloads.filter(({ object }) => isBuiltInWorkload(object.kind)).map(({ object }) => object);
-  const answers = await apiServer.admit(stack, [...whole, ...workloads.map(({ pod }) => pod)]);
-  const custom = customPolicies(stack).map(({ name }) => name);
-  const isCustom = (words: string): boolean => custom.some((name) => words.startsWith(`${name}: `));
-  const agents = workloads
-    .filter(({ object }) => object.kind === "DaemonSet" && custom.length > 0)
-    .map(({ pod }) => pod);
-  const asAgents = await apiServer.admit(stack, agents, { asDaemonSetController: true });
-  const between = workloads.map(({ object }) =>
-    custom.length > 0 && whole.includes(object) ? intermediateOf(object) : undefined,
-  );
-  const asked = between.flatMap((one) => one ?? []);
-  const asBetween = await apiServer.admit(stack, asked);
-  return workloads.map(({ object, pod }, index) => {
-    const [asWorkload, asPod] = [answers[whole.indexOf(object)], answers[whole.length + index] as Admission<Pod>];
-    if (asWorkload?.refusal !== undefined) return { object, answer: asWorkload };
-    const asMade = asBetween[asked.indexOf(between[index] as KubeObject)];
-    if (asMade?.refusal !== undefined && isCustom(asMade.refusal)) return { object, answer: asMade };
-    const warnings = [...(asWorkload?.warnings ?? []), ...(asMade?.warnings.filter(isCustom) ?? [])];
-    const refusal = missingPriorityClass(pod, known);
-    if (refusal) return { object, answer: { refusal, warnings } };
-    // The built-in rules say the same of a workload and of its pod.
-    if (object.kind !== "DaemonSet")
-      return { object, answer: { ...asPod, warnings: unique([...warnings.filter(isCustom), ...asPod.warnings]) } };
-    // Only the DaemonSet controller may create such a pod, and only custom policies touch it then.
-    const asAgent = asAgents[agents.indexOf(pod)];
-    if (asAgent?.refusal !== undefined && isCustom(asAgent.refusal)) return { object, answer: asAgent };
-    return {
-      object,
-      answer: { admitted: pod, warnings: [...warnings, ...(asAgent?.warnings.filter(isCustom) ?? [])] },
-    };
-  });
-}
 
 function gapsOf(stack: Stack, described: Snapshot, pods: readonly Pod[], { labels }: ExplainOptions): string[] {
   const names = unique(pods.map(({ metadata }) => metadata.namespace ?? ""));
@@ -116,27 +67,7 @@ function gapsOf(stack: Stack, described: Snapshot, pods: readonly Pod[], { label
 }
 
 export async function explain(stack: Stack, objects: readonly KubeObject[], options: ExplainOptions): Promise<Result> {
-  const named = objects.map(
-    ({
-      metadata: { name, generateName, namespace = options.namespace, labels, annotations, ownerReferences },
-      ...rest
-    }) => {
-      const isNamespaced =
-        !/^(Namespace|Node|PersistentVolume|\w+Class|\w+AdmissionPolicy(Binding)?|\w+WebhookConfiguration)$/.test(
-          rest.kind,
-        );
-      return {
-        ...rest,
-        metadata: {
-          name: name ?? `${generateName}x`,
-          ...(isNamespaced && { namespace }),
-          labels,
-          annotations,
-          ownerReferences,
-        },
-      };
-    },
-  );
+  const named = objects.map((object) => asApplied(object, options.namespace));
   const workloads = named.flatMap((object) => {
     const pod = podOf(object);
     return pod ? [{ object, pod }] : [];

@@ -1,4 +1,5 @@
 // Nodes that go with no warning. Nothing is evicted, so no budget has a say.
+import { unique } from "../../model/collections.ts";
 import { type Host, hostName, zoneOf } from "../../model/kubernetes/hosts.ts";
 import type { Labels } from "../../model/kubernetes/objects.ts";
 import { OUT_OF_SERVICE, UNREACHABLE } from "../../model/kubernetes/outage-taints.ts";
@@ -40,21 +41,29 @@ export function loseNodes(hosts: readonly Host[], order: Order = "largest first"
   };
 }
 
-const numberOf = (zone: string): string => zone.slice(zone.lastIndexOf("-") + 1);
+/** Stands for the nodes of pools that have no zones. Azure may have put them all in one. */
+export const NO_ZONE = "0";
+
+/** Such a node's label is the bare number of a fault domain. */
+export const availabilityZoneOf = (host: Host): string => (/^\d*$/.test(zoneOf(host)) ? NO_ZONE : zoneOf(host));
+
+export const zoneNumber = (zone: string): string => zone.slice(zone.lastIndexOf("-") + 1);
 
 function withoutZone(layout: PoolLayout, zone: string, world: World): PoolLayout {
-  const live = hostsOfPool(world, layout.name).map(zoneOf);
-  const undeclared = layout.provisioner === "nap" ? ["1", "2", "3"] : [...new Set(live.map(numberOf))];
-  if (layout.zones.length === 0 && !live.includes(zone)) return layout;
-  const zones = (layout.zones.length > 0 ? layout.zones : undeclared).filter((one) => one !== numberOf(zone));
-  return zones.length > 0 ? { ...layout, zones } : frozen(layout);
+  const live = hostsOfPool(world, layout.name).map(availabilityZoneOf);
+  const undeclared = layout.provisioner === "nap" ? ["1", "2", "3"] : unique(live.length > 0 ? live : [NO_ZONE]);
+  const zones = (layout.zones.length > 0 ? layout.zones : undeclared).map(zoneNumber);
+  const left = zones.filter((one) => one !== zoneNumber(zone));
+  if (left.length === zones.length && !live.includes(zone)) return layout;
+  return left.length > 0 ? { ...layout, zones: left } : frozen(layout);
 }
 
 /** `zone` is a node's label, such as "westeurope-2", or only its number. No pool can add a node there. */
 export function loseZone(zone: string, order?: Order): Change {
   return (before) => {
-    const hosts = before.hosts.filter((host) => [zone, `${before.location}-${zone}`].includes(zoneOf(host)));
-    const label = hosts[0] ? zoneOf(hosts[0]) : zone;
+    const names = [zone, `${before.location}-${zone}`];
+    const hosts = before.hosts.filter((host) => names.includes(availabilityZoneOf(host)));
+    const label = hosts[0] ? availabilityZoneOf(hosts[0]) : zone;
     const pools = before.pools.map((layout) => withoutZone(layout, label, before));
     return loseNodes(hosts, order)({ ...before, pools });
   };

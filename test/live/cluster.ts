@@ -28,6 +28,8 @@ export class LiveCluster {
   lastWait = [];
   /** Adds nodes for pods that wait, and says whether it did. */
   autoscale = async () => false;
+  /** While a rollout is under way, says in place of the count of pods whether a controller has done what it can. */
+  hasActed;
 
   static async start() {
     const cluster = new LiveCluster();
@@ -62,14 +64,14 @@ export class LiveCluster {
     this.client.send({ method: "DELETE", path: collectionPath(kind, namespace), body: { gracePeriodSeconds: 0 } });
 
   async clear() {
-    this.autoscale = async () => false;
+    [this.autoscale, this.hasActed] = [async () => false, undefined];
     const kinds = [...SCALED, DAEMON_SET, KIND.pdb, QUOTA, kindOf("v1")("LimitRange")];
     await Promise.all(kinds.flatMap((kind) => NAMESPACES.map((name) => this.#deleteAll(kind, name))));
     await waitFor("the last scenario's pods to go", async () => (await this.pods()).length === 0, QUICKLY);
     await this.#deleteAll(KIND.node);
   }
 
-  async #isRefused({ metadata: { namespace }, spec: { template } }) {
+  async isRefused({ metadata: { namespace }, spec: { template } }) {
     const pod = { ...KIND.pod, ...template, metadata: { ...template.metadata, name: "probe", namespace } };
     const owner = { apiVersion: "apps/v1", kind: "ReplicaSet", name: "probe", uid: "probe", controller: true };
     return !(await dryRun(this.client, { ...pod, metadata: { ...pod.metadata, ownerReferences: [owner] } })).admitted;
@@ -84,6 +86,11 @@ export class LiveCluster {
     for (const quota of wrong.filter(({ spec, status }) => spec.hard.pods === status?.hard?.pods))
       await this.client.patch(quota, { spec: { hard: { pods: quota.spec.hard.pods === "50" ? "51" : "50" } } });
     return wrong.length === 0;
+  }
+
+  async #hasItsPods(workload, own) {
+    const surplus = own.length - workload.spec.replicas;
+    return surplus === 0 || (surplus < 0 && (await this.isRefused(workload)));
   }
 
   /** The pods, once every controller has done what it can and the scheduler has tried each. */
@@ -103,10 +110,8 @@ export class LiveCluster {
           (one) => one.status?.observedGeneration && one.status.currentHealthy === of(one).filter(isReady).length,
         );
       if (!isDone || !(await this.#quotasCount(pods))) return undefined;
-      for (const one of workloads) {
-        const surplus = of(one).length - one.spec.replicas;
-        if (surplus > 0 || (surplus < 0 && !(await this.#isRefused(one)))) return undefined;
-      }
+      for (const one of this.hasActed ? [...workloads, ...daemonSets] : workloads)
+        if (!(await (this.hasActed?.(one, of(one)) ?? this.#hasItsPods(one, of(one))))) return undefined;
       // A quota also refuses the probe when a controller has made the missing pod since the listing.
       return (await this.#quotasCount(pods)) ? pods : undefined;
     };
@@ -158,7 +163,9 @@ const selectsNode = ({ nodeSelector = {} }, { metadata }) =>
 
 const wantsDaemon = ({ spec: { template } }, node) =>
   selectsNode(template.spec, node) &&
-  !node.spec.taints?.some((taint) => !taint.key.startsWith("node.") && lacksToleration(template.spec, taint));
+  !node.spec.taints?.some(
+    (taint) => !/^node\.(?!.*out-of-service)/.test(taint.key) && lacksToleration(template.spec, taint),
+  );
 
 /** Whether a controller is about to delete the pod. */
 function mustLeave(pod, nodes) {

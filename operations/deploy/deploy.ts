@@ -1,0 +1,155 @@
+// `rehearse deploy`: are a manifest's workloads admitted, do their rollouts fit, and which pools grow?
+import { sum, unique } from "../../model/collections.ts";
+import { UserError } from "../../model/errors.ts";
+import type { Finding } from "../../model/findings.ts";
+import { figure } from "../../model/input-limits.ts";
+import { additionsTo } from "../../model/kubernetes/admission-notes.ts";
+import type { KubeObject, Pod } from "../../model/kubernetes/objects.ts";
+import { podOf } from "../../model/kubernetes/templates.ts";
+import { listed, plural } from "../../model/text.ts";
+import { retryWaiting } from "../../rehearsal/changes/drain.ts";
+import { type Scale, type Scaling, scalingsOf } from "../../rehearsal/changes/scale.ts";
+import { type Deployed, rehearseDeploy } from "../../rehearsal/deploys.ts";
+import type { Outcome } from "../../rehearsal/outcome.ts";
+import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { releaseOf, wantedBy } from "../../rehearsal/release.ts";
+import { simulate } from "../../rehearsal/simulate.ts";
+import { seatedIn, type World } from "../../rehearsal/world.ts";
+import { mostGrowth, poolGrowthFindings, type RehearsedCluster, startingWorld } from "../rehearsed-cluster.ts";
+import { finding, type Progress, type Result, result } from "../result.ts";
+import { type Harm, harmCauses, harmFindings, workloadsWith } from "../wording/harms.ts";
+import { type Answer, admitWorkloads } from "./admission.ts";
+import { deployGaps } from "./gaps.ts";
+import { claimHarms, deployHarms, refusalHarms } from "./harms.ts";
+import { newClaimsOf, replicaSetOf, type SortedManifest, sortManifest } from "./manifest.ts";
+import { peakTable, releaseTable, releaseViews } from "./tables.ts";
+
+export interface DeployOptions {
+  /** What the manifests hold. Left out when only the peak is asked about. */
+  objects?: readonly KubeObject[];
+  /** For objects that name no namespace. */
+  namespace: string;
+  scale?: Scale;
+}
+
+const MOST_NEW_PODS = 50_000;
+
+function requireFewEnough(count: number, remedy: string): void {
+  if (count > MOST_NEW_PODS)
+    throw new UserError(`That is ${figure(count)} new pods, over the limit of ${figure(MOST_NEW_PODS)}. ${remedy}.`);
+}
+
+function requireQuestion({ scale }: DeployOptions, { workloads, snapshot }: SortedManifest): void {
+  if (scale === undefined && workloads.length === 0)
+    throw new UserError(
+      "The manifest has no Pod, and nothing with a pod template, such as a Deployment or a CronJob. Pass one that has, or add --scale.",
+    );
+  if (scale === "hpa-max" && !snapshot.knows("HorizontalPodAutoscaler"))
+    throw new UserError("The input says nothing of HPAs. Add them with another --from: `kubectl get hpa -A -o json`.");
+}
+
+/** The cluster with the manifest's other objects, and the claims that its StatefulSets will make. */
+function prepared(given: World, { workloads, snapshot }: SortedManifest): World {
+  const counts = workloads.map((object) => wantedBy(object, podOf(object) as Pod, { ...given, snapshot }));
+  requireFewEnough(sum(counts), "Check `replicas` in the manifest");
+  const claims = workloads.flatMap((object, index) => newClaimsOf(object, counts[index] ?? 0, snapshot));
+  return { ...given, snapshot: snapshot.including([...claims, ...workloads.flatMap(replicaSetOf)]) };
+}
+
+interface Rehearsed {
+  answers: Answer[];
+  start: World;
+  scalings: Scaling[];
+  deployed: Deployed;
+}
+
+function rehearsed(world: World, workloads: readonly KubeObject[], scale: Scale | undefined): Promise<Rehearsed> {
+  return withPrograms(world.snapshot, async (programs) => {
+    // The scheduler reads the cluster while the API server starts.
+    const reading = programs.scheduler.place({ hosts: world.hosts, seated: seatedIn(world) }, [], "spread");
+    reading.catch(() => undefined);
+    const answers = await admitWorkloads(world, workloads).finally(() => reading);
+    // Pods that wait take their share of the room first.
+    const { world: settled } = await simulate(programs, world, [retryWaiting]);
+    const releases = answers.flatMap(({ object, pod }) => (pod ? [releaseOf(object, pod, settled)] : []));
+    const applied = answers.flatMap(({ object, pod }) => (pod && object.kind !== "Pod" ? [object] : []));
+    const start = { ...settled, snapshot: settled.snapshot.including(applied) };
+    const scalings = scale === undefined ? [] : scalingsOf(start, releases, scale);
+    requireFewEnough(sum(scalings.map(({ from, to }) => to - from)), "Choose a smaller --scale");
+    return { answers, start, scalings, deployed: await rehearseDeploy(programs, start, releases, scalings) };
+  });
+}
+
+/** A Job's nodes come on top of those that the rollouts need. */
+function growthOf({ outcome, runs }: Deployed): Map<string, number> {
+  const onTop = ({ grown }: Outcome) => ({
+    grown: new Map([...grown].map(([name, nodes]) => [name, [...(outcome.grown.get(name) ?? []), ...nodes]])),
+  });
+  return mostGrowth([outcome, ...[...runs.values()].map(onTop)]);
+}
+
+function admissionFindings(answers: readonly Answer[], { stack, replicas }: World): Finding[] {
+  const isUngoverned =
+    !stack && answers.length > 0 && [...replicas.values()].some(({ pod }) => additionsTo(pod).length > 0);
+  const message =
+    "The stack's policies place this cluster's pods, and were not applied to the new ones. Pass its file with --stack or --config.";
+  return [
+    ...answers.flatMap(({ object, warnings }) =>
+      unique(warnings).map((one) => finding("warning", "audit", object, one)),
+    ),
+    ...(isUngoverned ? [finding("warning", "no-stack-file", undefined, message)] : []),
+  ];
+}
+
+function summaryOf(
+  { answers, scalings }: Rehearsed,
+  harms: readonly Harm[],
+  growth: Map<string, number>,
+  scale?: Scale,
+): string {
+  const peak = `${plural(sum(scalings.map(({ from, to }) => to - from)), "more pod")} at ${scale === "hpa-max" ? "the HPAs' maximum" : `${scale} times the replicas`}`;
+  const asked = listed([
+    ...(answers.length > 0 ? [`the release of ${plural(answers.length, "workload")}`] : []),
+    ...(scale === undefined ? [] : [peak]),
+  ]);
+  const harmed = workloadsWith(harms, ({ severity }) => severity === "error");
+  if (harmed > 0) return `${plural(harmed, "workload")} would fail, with ${asked}.`;
+  const grows = listed([...growth].map(([name, added]) => `${name} by ${plural(added, "node")}`));
+  return `There is room for ${asked}${growth.size > 0 ? `, once the autoscaler grows ${grows}` : ", and no pool grows"}.`;
+}
+
+export async function rehearseRelease(
+  cluster: RehearsedCluster,
+  options: DeployOptions,
+  progress: Progress,
+): Promise<Result> {
+  const [given, { objects = [], namespace, scale }] = [startingWorld(cluster), options];
+  const manifest = sortManifest(objects, namespace, given.snapshot);
+  requireQuestion(options, manifest);
+  const world = prepared(given, manifest);
+  progress(
+    manifest.workloads.length > 0
+      ? `Rehearsing the release of ${plural(manifest.workloads.length, "workload")}`
+      : "Rehearsing the peak",
+  );
+  const found = await rehearsed(world, manifest.workloads, scale);
+  const { answers, start, scalings, deployed } = found;
+  const harms = [
+    ...refusalHarms(answers, start),
+    ...deployHarms(deployed, start),
+    ...claimHarms(deployed.releases, start, given.snapshot.knows("PersistentVolumeClaim")),
+  ];
+  const [growth, views] = [growthOf(deployed), releaseViews(answers, deployed, world)];
+  return result({
+    summary: summaryOf(found, harms, growth, scale),
+    findings: [...harmFindings(harms), ...admissionFindings(answers, given), ...poolGrowthFindings(start, growth)],
+    causes: harmCauses(harms),
+    notChecked: deployGaps(given, world, manifest, deployed, scale),
+    tables: [releaseTable(views), peakTable(scalings)],
+    data: {
+      workloads: views,
+      scaled: scalings.map(({ workload, from, to }) => ({ ...workload, from, to })),
+      grows: Object.fromEntries(growth),
+    },
+  });
+}

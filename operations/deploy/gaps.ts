@@ -1,0 +1,102 @@
+// What `rehearse deploy` could not judge.
+import { unique } from "../../model/collections.ts";
+import type { KubeObject, Pod } from "../../model/kubernetes/objects.ts";
+import { isRecreated, workloadKey } from "../../model/kubernetes/pods.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import { podOf } from "../../model/kubernetes/templates.ts";
+import { entryFor } from "../../model/stack/namespaces.ts";
+import { listed, plural } from "../../model/text.ts";
+import type { Scale } from "../../rehearsal/changes/scale.ts";
+import type { Deployed } from "../../rehearsal/deploys.ts";
+import { admissionGaps, classGaps, customGaps, inputGaps, moveGaps } from "../../rehearsal/gaps.ts";
+import { workloadFrom } from "../../rehearsal/release.ts";
+import { peaks } from "../../rehearsal/workloads.ts";
+import type { World } from "../../rehearsal/world.ts";
+import { notCheckedIn, replacementGaps } from "../rehearsed-cluster.ts";
+import { isKubernetesOwn, type SortedManifest } from "./manifest.ts";
+
+const some = (objects: readonly KubeObject[]): string =>
+  listed(
+    objects.map(({ metadata }) => metadata.name),
+    4,
+  );
+const lineIf = ({ length }: readonly unknown[], line: string): string[] => (length > 0 ? [line] : []);
+
+/** What a quota may limit besides the sums of its pods. */
+const countsObjects = (key: string): boolean =>
+  key !== "count/pods" &&
+  /^(count\/|services|secrets|configmaps|persistentvolumeclaims|replicationcontrollers)|[./]storage$/.test(key);
+
+function manifestLines(
+  { workloads, idleHooks, unusedKinds }: SortedManifest,
+  cluster: Snapshot,
+  { snapshot, stack }: World,
+): string[] {
+  const namespaces = unique(workloads.map(({ metadata }) => metadata.namespace ?? ""));
+  const unknown = namespaces.filter(
+    (name) =>
+      !cluster.find("Namespace", name) &&
+      Object.keys(snapshot.namespaceLabels(name)).length === 0 &&
+      !(stack && entryFor(stack, name)?.create) &&
+      (cluster.knows("Namespace") || cluster.inNamespace("Pod", name).length === 0),
+  );
+  const counting = namespaces.filter((name) =>
+    snapshot.inNamespace("ResourceQuota", name).some(({ spec }) => Object.keys(spec?.hard ?? {}).some(countsObjects)),
+  );
+  const custom = workloads.filter((object) => !isKubernetesOwn(object));
+  const jobs = workloads.filter(
+    ({ kind, metadata }) => kind === "Job" && cluster.find(kind, metadata.name, metadata.namespace),
+  );
+  return [
+    ...lineIf(
+      unknown,
+      `The input lacks namespace ${listed(unknown, 4)}, taken to be new and to have no labels. If it is not new, check -n.`,
+    ),
+    ...lineIf(counting, `What the quotas of ${listed(counting, 4)} allow of storage, and of objects other than pods.`),
+    ...lineIf(custom, `What the controllers of ${some(custom)} do. Each is taken to work like a Deployment or a Job.`),
+    ...lineIf(jobs, `Whether Job ${some(jobs)} is deleted first. It exists, and a Job's template cannot be changed.`),
+    ...lineIf(idleHooks, `Helm hooks that no install or upgrade runs: ${some(idleHooks)}.`),
+    ...lineIf(
+      unusedKinds,
+      `The manifest's objects that make no pod and that a rollout does not read: ${listed(unusedKinds, 12)}.`,
+    ),
+  ];
+}
+
+function scaleLines({ workloads }: SortedManifest, { snapshot, replicas }: World, scale?: Scale): string[] {
+  const [maxima, released] = [peaks(snapshot), workloads.map((object) => workloadKey(workloadFrom(object)))];
+  if (scale === undefined) {
+    const scaled = workloads.filter((object) => maxima.has(workloadKey(workloadFrom(object))));
+    return lineIf(scaled, `Room for the HPA's maximum of ${some(scaled)}. Add \`--scale hpa-max\`.`);
+  }
+  const all = [...replicas.values()];
+  const running = new Set([...released, ...all.map(({ workload }) => workloadKey(workload))]);
+  const idle = [...maxima.keys()].filter((key) => !running.has(key));
+  if (scale === "hpa-max") return lineIf(idle, `HPAs whose target runs no pod: ${listed(idle, 4)}.`);
+  const fixed = all.filter(({ origin, workload }) => !isRecreated(origin) || workload.kind.endsWith("Job"));
+  return lineIf(fixed, `More of the ${plural(fixed.length, "pod")} that a Job runs or that no controller makes again.`);
+}
+
+/** `given` is the cluster as the input has it, and `world` the same with the manifest's objects. */
+export function deployGaps(
+  given: World,
+  world: World,
+  manifest: SortedManifest,
+  deployed: Deployed,
+  scale?: Scale,
+): string[] {
+  const pods = manifest.workloads.map((object) => podOf(object) as Pod);
+  const { snapshot, stack } = world;
+  const gaps = [
+    ...replacementGaps(given, deployed.further).filter(({ kind }) => kind !== "claims-missing"),
+    ...inputGaps(snapshot, [...pods, ...deployed.further.map(({ origin }) => origin)], []),
+    ...classGaps(snapshot, pods),
+    ...(pods.length > 0 ? [...admissionGaps(snapshot, pods, true), ...customGaps(stack, snapshot, true)] : []),
+    ...[deployed.outcome, ...deployed.runs.values()].flatMap(moveGaps),
+  ];
+  return [
+    ...manifestLines(manifest, given.snapshot, world),
+    ...scaleLines(manifest, world, scale),
+    ...notCheckedIn(given, gaps),
+  ];
+}

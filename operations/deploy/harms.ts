@@ -1,0 +1,135 @@
+// What goes wrong in a deploy, workload by workload.
+import { groupBy } from "../../model/collections.ts";
+import { type Workload, workloadKey } from "../../model/kubernetes/pods.ts";
+import type { Reason } from "../../model/kubernetes/reasons.ts";
+import { plural } from "../../model/text.ts";
+import { placedIn, presentIn } from "../../rehearsal/changes/roll-out.ts";
+import type { Deployed } from "../../rehearsal/deploys.ts";
+import { type Failure, type Fate, failuresOf } from "../../rehearsal/outcome.ts";
+import { type Release, workloadFrom } from "../../rehearsal/release.ts";
+import type { World } from "../../rehearsal/world.ts";
+import { systemPoolsOf } from "../comparison-report.ts";
+import { BY_CHANCE, type Harm } from "../wording/harms.ts";
+import { code, wordsFor } from "../wording/reasons.ts";
+import type { Answer } from "./admission.ts";
+
+const byWorkload = <T extends Fate>(fates: readonly T[]): T[][] => [
+  ...groupBy(fates, ({ replica }) => workloadKey(replica.workload)).values(),
+];
+
+function errorOf(workload: Workload, reason: Reason, world: World): Omit<Harm, "rule" | "event" | "facts" | "detail"> {
+  const [why, fix] = wordsFor(reason, systemPoolsOf(world.stack));
+  return { severity: "error", workload, reason, why, fix };
+}
+
+export function refusalHarms(answers: readonly Answer[], world: World): Harm[] {
+  return answers.flatMap(({ object, refusal }) =>
+    refusal
+      ? {
+          ...errorOf(workloadFrom(object), refusal, world),
+          ...{
+            rule: "refused",
+            event: "would be refused by admission",
+            facts: {},
+            detail: "None of its new pods would be made.",
+          },
+        }
+      : [],
+  );
+}
+
+function shortOf(alike: readonly Failure[], world: World, event: string, isChancy: boolean, of?: number): Harm {
+  const { kind, replica, reason } = alike[0] as Failure;
+  const short = of === undefined ? plural(alike.length, "pod") : `${alike.length} of ${plural(of, "pod")}`;
+  return {
+    ...errorOf(replica.workload, reason, world),
+    ...{ rule: kind, event, fields: { pods: alike.length } },
+    facts: { Short: `${short}${isChancy ? ", by chance" : ""}` },
+    detail: `That is ${short}.${isChancy ? ` ${BY_CHANCE}` : ""}`,
+  };
+}
+
+function rolloutHarm(release: Release, failures: readonly Failure[], { outcome: { world }, isChancy }: Deployed): Harm {
+  const { old, made, style } = release;
+  const short = shortOf(failures, world, "would be short of pods", isChancy, made.length);
+  const [updated, left] = [placedIn(world, made), presentIn(world, old).length];
+  if (left === 0) return short;
+  const isSurge = style === "rolling" && release.unavailable === 0;
+  return {
+    ...short,
+    rule: "rollout-stalls",
+    event: "would stall mid-rollout",
+    facts: { Updated: `${updated} of ${made.length}${isChancy ? ", by chance" : ""}`, "Old pods left": String(left) },
+    detail: `It stops with ${updated} of ${plural(made.length, "pod")} updated and ${left} old.${isChancy ? ` ${BY_CHANCE}` : ""}`,
+    fix: isSurge ? `${short.fix}. If only the surge lacks a place, set \`maxUnavailable: 1\`` : short.fix,
+  };
+}
+
+/** `start` is the cluster before the deploy. */
+export function deployHarms(deployed: Deployed, start: World): Harm[] {
+  const { releases, further, runs, outcome, isChancy } = deployed;
+  const failed = new Map(deployed.failures.map((failure) => [failure.replica.id, failure]));
+  const rollouts = releases.flatMap((release) => {
+    const own = release.made.flatMap(({ id }) => failed.get(id) ?? []);
+    return own.length > 0 ? [rolloutHarm(release, own, deployed)] : [];
+  });
+  const peak = byWorkload(further.flatMap(({ id }) => failed.get(id) ?? [])).map((alike) =>
+    shortOf(alike, start, "could not scale to the peak", isChancy),
+  );
+  const jobs = [...runs].flatMap(([{ made }, run]) => {
+    const own = failuresOf(run).filter(({ replica }) => made.some(({ id }) => id === replica.id));
+    return own.length > 0 ? [shortOf(own, start, "could not start a run", false, made.length)] : [];
+  });
+  const replaced = new Set(releases.flatMap(({ old }) => old.map(({ id }) => id)));
+  const displaced = [outcome, ...runs.values()]
+    .flatMap(({ fates }) => [...fates.values()])
+    .filter(({ replica: { id } }) => start.replicas.get(id)?.node && !replaced.has(id));
+  const victims = byWorkload([...new Map(displaced.map((fate) => [fate.replica.id, fate])).values()]).map(
+    (alike): Harm => {
+      const lasting = alike.filter((fate) => fate.kind !== "moves");
+      if (lasting.length > 0) return shortOf(lasting, start, "would lose pods to preemption for good", isChancy);
+      return {
+        ...{ severity: "warning", rule: "preempted", workload: (alike[0] as Fate).replica.workload },
+        ...{
+          event: "would have pods preempted",
+          facts: { Pods: String(alike.length) },
+          detail: `That is ${plural(alike.length, "pod")}.`,
+        },
+        why: "makes way for a new one of higher priority, and finds another node",
+        fix: "Give the pool more room, or the new pods a class with `preemptionPolicy: Never`",
+      };
+    },
+  );
+  return [...rollouts, ...peak, ...jobs, ...victims];
+}
+
+/** What the scheduler is not shown of a release's claims. */
+export function claimHarms(releases: readonly Release[], { snapshot }: World, knowsEveryClaim: boolean): Harm[] {
+  return releases.flatMap(({ workload, style, surge, wanted, old, made }) =>
+    (made[0]?.origin.spec.volumes ?? []).flatMap(({ persistentVolumeClaim }): Harm[] => {
+      if (!persistentVolumeClaim) return [];
+      const { claimName } = persistentVolumeClaim;
+      const claim = snapshot.find("PersistentVolumeClaim", claimName, workload.namespace);
+      const about = { workload, facts: { Claim: claimName }, detail: `The claim is ${code(claimName)}.` };
+      if (!claim && knowsEveryClaim)
+        return [
+          {
+            ...{ ...about, severity: "error", rule: "stranded", event: "would be short of pods" },
+            reason: { kind: "other", words: `persistentvolumeclaim "${claimName}" not found` },
+            why: "mounts a claim that neither the cluster nor the manifest has",
+            fix: "Add the claim to the manifest, or correct its name",
+          },
+        ];
+      const { accessModes = [] } = (claim?.spec ?? {}) as { accessModes?: string[] };
+      const isExclusive = accessModes.length > 0 && accessModes.every((mode) => mode.startsWith("ReadWriteOnce"));
+      if (!isExclusive || style !== "rolling" || !(wanted > 1 || (surge > 0 && old.length > 0))) return [];
+      return [
+        {
+          ...{ ...about, severity: "warning", rule: "shared-disk", event: "would have two pods on one disk" },
+          why: "that lands on another node than the disk's never starts, since the disk attaches to one node at a time",
+          fix: "Run one replica with `strategy: { type: Recreate }`, or use a StatefulSet",
+        },
+      ];
+    }),
+  );
+}

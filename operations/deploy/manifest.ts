@@ -1,0 +1,102 @@
+// Sorts what `helm template` or `kustomize build` printed into workloads, and the objects that bear on them.
+import { unique } from "../../model/collections.ts";
+import { UserError } from "../../model/errors.ts";
+import { type KubeObject, type Manifest, qualifiedName } from "../../model/kubernetes/objects.ts";
+import { isSnapshotKind, SNAPSHOT_KINDS, type Snapshot } from "../../model/kubernetes/snapshot.ts";
+import { intermediateOf, isBuiltInWorkload, podOf } from "../../model/kubernetes/templates.ts";
+import { NAMESPACE_NAME } from "../../model/stack/schema/scalars.ts";
+import { specOf } from "../../rehearsal/release.ts";
+import { asApplied } from "../explain/admit.ts";
+
+export interface SortedManifest {
+  workloads: KubeObject[];
+  /** The cluster with the manifest's other objects applied, and the namespaces that its workloads need. */
+  snapshot: Snapshot;
+  /** Helm's hooks for a test, a rollback or a deletion. */
+  idleHooks: KubeObject[];
+  /** Kinds that neither admission nor the scheduler reads. */
+  unusedKinds: string[];
+}
+
+const NOT_APPLIED = ["Node", "PodDisruptionBudget", "PodMetrics", "CSINode"];
+
+function isIdleHook({ metadata }: KubeObject): boolean {
+  const events = metadata.annotations?.["helm.sh/hook"];
+  return typeof events === "string" && !/install|upgrade/.test(events);
+}
+
+/** Whether Kubernetes itself serves this kind. A custom kind may have the name of one of its own. */
+export const isKubernetesOwn = ({ apiVersion, kind }: KubeObject): boolean =>
+  (kind === "Pod" || isBuiltInWorkload(kind)) && !/\..*\//.test(apiVersion);
+
+function requireSound(object: KubeObject): void {
+  const { apiVersion, kind, metadata } = object;
+  const [subject, { replicas = 0 }] = [`${kind} ${metadata.name}`, specOf(object)];
+  if (metadata.namespace !== undefined && !NAMESPACE_NAME.test(metadata.namespace))
+    throw new UserError(
+      `${subject} would be in ${JSON.stringify(metadata.namespace)}, which cannot be a namespace's name. Correct the manifest, or -n.`,
+    );
+  if (podOf(object) && replicas !== null && !(Number.isInteger(replicas) && replicas >= 0))
+    throw new UserError(`${subject} has replicas: ${JSON.stringify(replicas)}. Give a whole number.`);
+  if (!isKubernetesOwn(object) || !isSnapshotKind(kind)) return;
+  if (!podOf(object))
+    throw new UserError(`${subject} has no pod template with containers. Pass the whole manifest, not a patch.`);
+  if (apiVersion !== SNAPSHOT_KINDS[kind])
+    throw new UserError(
+      `${subject} has apiVersion ${apiVersion}, which Kubernetes does not serve. Use ${SNAPSHOT_KINDS[kind]}.`,
+    );
+}
+
+/** Applying an object leaves what the cluster wrote into it. */
+function overStored(object: KubeObject, snapshot: Snapshot): KubeObject {
+  const { kind, metadata } = object;
+  const stored = isSnapshotKind(kind) ? snapshot.find(kind, metadata.name, metadata.namespace) : undefined;
+  if (stored && kind === "PersistentVolumeClaim") return stored;
+  const labels = { ...stored?.metadata.labels, ...metadata.labels };
+  return { ...object, metadata: { ...metadata, labels }, status: (stored as Manifest | undefined)?.status } as Manifest;
+}
+
+/** By a ReplicaSet's selector the scheduler spreads the pods that have no rule of their own. */
+export function replicaSetOf(object: KubeObject): Manifest[] {
+  const set = object.kind === "Deployment" && (intermediateOf(object) as Manifest & { spec: object });
+  if (!set) return [];
+  const selector = { matchLabels: podOf(object)?.metadata.labels };
+  return [{ ...set, metadata: { ...set.metadata, name: object.metadata.name }, spec: { ...set.spec, selector } }];
+}
+
+/** The claims that a StatefulSet makes for ordinals that it does not run yet. Each will take a node's disk slot. */
+export function newClaimsOf(object: KubeObject, count: number, snapshot: Snapshot): Manifest[] {
+  const { name, namespace } = object.metadata;
+  const ordinals = Array.from({ length: count }, (_, index) => index + (specOf(object).ordinals?.start ?? 0));
+  return (specOf(object).volumeClaimTemplates ?? []).flatMap(({ metadata, spec }) =>
+    ordinals
+      .filter((ordinal) => !snapshot.find("Pod", `${name}-${ordinal}`, namespace))
+      .map((ordinal) => `${metadata?.name}-${name}-${ordinal}`)
+      .filter((claim) => !snapshot.find("PersistentVolumeClaim", claim, namespace))
+      .map((claim) => ({
+        apiVersion: "v1",
+        kind: "PersistentVolumeClaim",
+        metadata: { name: claim, namespace },
+        spec,
+      })),
+  );
+}
+
+export function sortManifest(objects: readonly KubeObject[], namespace: string, cluster: Snapshot): SortedManifest {
+  const named = objects.map((object) => asApplied(object, namespace));
+  // Of two objects with one name the later counts, as with kubectl.
+  const all = [...new Map(named.map((object) => [`${object.kind} ${qualifiedName(object)}`, object])).values()];
+  const applied = all.filter((object) => !isIdleHook(object));
+  for (const object of applied) requireSound(object);
+  const [workloads, others] = [applied.filter((object) => podOf(object)), applied.filter((object) => !podOf(object))];
+  const isUsed = ({ kind }: KubeObject): boolean => isSnapshotKind(kind) && !NOT_APPLIED.includes(kind);
+  const namespaces = unique(workloads.map(({ metadata }) => metadata.namespace ?? ""))
+    .filter((name) => !cluster.find("Namespace", name))
+    .map((name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } }));
+  return {
+    workloads,
+    snapshot: cluster.including([...namespaces, ...others.filter(isUsed).map((one) => overStored(one, cluster))]),
+    idleHooks: all.filter((object) => isIdleHook(object) && podOf(object)),
+    unusedKinds: unique(others.filter((object) => !isUsed(object)).map(({ kind }) => kind)).sort(),
+  };
+}

@@ -1,0 +1,89 @@
+// What one outage does to each workload.
+import { groupBy } from "../../model/collections.ts";
+import { accepts, hostName, isUsable } from "../../model/kubernetes/hosts.ts";
+import type { Pod } from "../../model/kubernetes/objects.ts";
+import { UNREACHABLE } from "../../model/kubernetes/outage-taints.ts";
+import { isReady, type Workload, workloadKey } from "../../model/kubernetes/pods.ts";
+import { poolsIn, type Reason } from "../../model/kubernetes/reasons.ts";
+import { selects } from "../../model/kubernetes/selectors.ts";
+import { tolerates } from "../../model/kubernetes/taints.ts";
+import { reachesVolumes } from "../../model/kubernetes/volumes.ts";
+import { LABEL } from "../../model/well-known.ts";
+import type { Outage } from "../../rehearsal/outages.ts";
+import type { Failure, Fate } from "../../rehearsal/outcome.ts";
+import type { Worst } from "../../rehearsal/ways.ts";
+import type { Replica, World } from "../../rehearsal/world.ts";
+
+/** Why Kubernetes starts no replacement while the dead node is still in the cluster. */
+export type Hold = "tolerates" | "stateful" | "anti-affinity";
+
+export interface Effect {
+  outage: Outage;
+  workload: Workload;
+  rule: "stranded" | "refused" | "goes-down" | "needs-autoscaler" | "waits-for-node";
+  /** How many of its pods this is about, and how many have a node today. */
+  pods: number;
+  of: number;
+  /** It has no ready pod that the outage leaves alone. */
+  isDown: boolean;
+  isChancy?: boolean;
+  reason?: Reason;
+  hold?: Hold;
+}
+
+function holdOn({ workload, origin: { metadata, spec } }: Replica): Hold | undefined {
+  // The first toleration that matches decides.
+  const toleration = spec.tolerations?.find((one) => tolerates([one], UNREACHABLE));
+  if (toleration && toleration.tolerationSeconds == null) return "tolerates";
+  if (workload.kind === "StatefulSet") return "stateful";
+  const terms = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+  const repelsItself = terms.some(
+    ({ topologyKey, labelSelector }) => topologyKey !== LABEL.hostname && selects(labelSelector, metadata.labels),
+  );
+  return repelsItself ? "anti-affinity" : undefined;
+}
+
+/** More room would not help a pod whose disk no node can reach, whatever the scheduler met first. */
+function deepestReason(pod: Pod, reason: Reason, { hosts, snapshot }: World): Reason {
+  if (!("needs" in reason)) return reason;
+  const allowed = hosts.filter((host) => isUsable(host) && accepts(host.node, pod));
+  const isCutOff = allowed.length > 0 && !allowed.some(({ node }) => reachesVolumes(node, pod, snapshot));
+  return isCutOff ? { kind: "volume-zone", pools: poolsIn(reason) } : reason;
+}
+
+/** `running` has each workload's replicas that have a node today, by `workloadKey`. */
+export function effectsOf(outage: Outage, worst: Worst, running: ReadonlyMap<string, readonly Replica[]>): Effect[] {
+  const { outcome, failures, isChancy } = worst;
+  const added = new Set([...outcome.grown.values()].flat());
+  const silent = new Set(outcome.world.hosts.filter(({ node }) => !isReady(node)).map(hostName));
+  const byWorkload = <T extends Fate>(fates: Iterable<T>) =>
+    groupBy(fates, ({ replica }) => workloadKey(replica.workload));
+  const failed = byWorkload(failures);
+  const displaced = byWorkload([...outcome.fates.values()].filter(({ replica }) => replica.origin.spec.nodeName));
+  return [...displaced].flatMap(([key, fates]): Effect[] => {
+    const [own, { workload }] = [running.get(key) ?? [], (fates[0] as Fate).replica];
+    const ready = own.filter(({ origin }) => isReady(origin));
+    const isDown = ready.length > 0 && ready.every(({ id }) => outcome.fates.has(id));
+    const common = { outage, workload, of: own.length, isDown };
+    const moves = fates.flatMap((fate) => (fate.kind === "moves" ? [fate] : []));
+    const onNewNodes = moves.filter(({ to }) => added.has(to));
+    const holds = moves.flatMap(({ replica }) => (silent.has(replica.node ?? "") && holdOn(replica)) || []);
+    const lasting = [...groupBy(failed.get(key) ?? [], ({ kind, reason }) => `${kind} ${reason.kind}`).values()];
+    const effects = lasting.map((alike): Effect => {
+      const { kind, replica, reason } = alike[0] as Failure;
+      return {
+        ...common,
+        rule: kind,
+        pods: alike.length,
+        isChancy,
+        reason: deepestReason(replica.pod, reason, outcome.world),
+      };
+    });
+    // A Job serves nothing, so its pod may start over elsewhere.
+    if (isDown && moves.length > 0 && !workload.kind.endsWith("Job"))
+      effects.push({ ...common, rule: "goes-down", pods: fates.length });
+    if (onNewNodes.length > 0) effects.push({ ...common, rule: "needs-autoscaler", pods: onNewNodes.length });
+    if (holds[0]) effects.push({ ...common, rule: "waits-for-node", pods: holds.length, hold: holds[0] });
+    return effects;
+  });
+}

@@ -1,0 +1,148 @@
+// `rehearse outage`: loses each node, each zone and all spot capacity in turn.
+import { groupBy, sum } from "../../model/collections.ts";
+import { workloadKey } from "../../model/kubernetes/pods.ts";
+import { listed, plural } from "../../model/text.ts";
+import { retryWaiting } from "../../rehearsal/changes/drain.ts";
+import { availabilityZoneOf, haltsAutoscaler, NO_ZONE } from "../../rehearsal/changes/lose.ts";
+import { type Gap, moveGaps } from "../../rehearsal/gaps.ts";
+import { LOSSES, type Loss, type Outage, outagesOf, rehearseOutage } from "../../rehearsal/outages.ts";
+import type { Outcome } from "../../rehearsal/outcome.ts";
+import { type Programs, withPrograms } from "../../rehearsal/programs/index.ts";
+import { simulate } from "../../rehearsal/simulate.ts";
+import { type Replica, type World, waitingIn } from "../../rehearsal/world.ts";
+import { systemPoolsOf } from "../comparison-report.ts";
+import {
+  mostGrowth,
+  notCheckedIn,
+  poolGrowthFindings,
+  type RehearsedCluster,
+  replacementGaps,
+  startingWorld,
+} from "../rehearsed-cluster.ts";
+import { finding, type Progress, type Result, result, type Table } from "../result.ts";
+import { type Harm, harmCauses, harmFindings, workloadsWith } from "../wording/harms.ts";
+import { type Effect, effectsOf } from "./effects.ts";
+import { harmsOf, shownNames } from "./words.ts";
+
+/** What is kept of a rehearsed outage. A whole world for each node of a large cluster would not fit in memory. */
+interface Case extends Pick<Outcome, "grown"> {
+  outage: Outage;
+  displaced: number;
+  effects: Effect[];
+  gaps: Gap[];
+  isHalted: boolean;
+}
+
+const runningIn = ({ replicas }: World): Replica[] => [...replicas.values()].filter(({ node }) => node);
+
+async function casesOf(programs: Programs, given: World, losses: readonly Loss[], progress: Progress): Promise<Case[]> {
+  // Pods that wait take their share of the room first.
+  const { world } = await simulate(programs, given, [retryWaiting]);
+  const running = groupBy(runningIn(given), ({ workload }) => workloadKey(workload));
+  const [outages, cases] = [outagesOf(world, losses), [] as Case[]];
+  progress(`Rehearsing ${plural(outages.length, "outage")}`);
+  for (const outage of outages) {
+    const worst = await rehearseOutage(programs, world, outage);
+    const { grown, fates, world: after } = worst.outcome;
+    const isHalted = haltsAutoscaler(after) && world.pools.some(({ min, max }) => min < max);
+    const effects = effectsOf(outage, worst, running);
+    cases.push({ outage, displaced: fates.size, effects, gaps: moveGaps(worst.outcome), grown, isHalted });
+  }
+  return cases;
+}
+
+function viewOf({ outage: { lose, names }, displaced, effects, grown }: Case) {
+  const where = (holds: (effect: Effect) => unknown): string[] => [
+    ...new Set(effects.filter(holds).map(({ workload }) => workloadKey(workload))),
+  ];
+  const notBack = where(({ reason, hold, isDown }) => reason ?? (hold === "tolerates" && isDown));
+  return {
+    lose,
+    names,
+    verdict: notBack.length > 0 ? "fail" : "pass",
+    pods: displaced,
+    down: where(({ isDown }) => isDown),
+    notBack,
+    needAutoscaler: where(({ rule }) => rule === "needs-autoscaler"),
+    grows: Object.fromEntries(mostGrowth([{ grown }])),
+  };
+}
+
+function caseTable(views: readonly ReturnType<typeof viewOf>[]): Table {
+  return {
+    title: "Each outage that was tried",
+    folded: true,
+    head: ["Losing", "Pods", "Workloads down", "Not back", "Pools that grow"],
+    rows: views.map((view) => [
+      shownNames(view).join(" or "),
+      ...[view.pods, view.down.length, view.notBack.length].map(String),
+      listed(Object.entries(view.grows).map(([name, added]) => `${name} +${added}`)),
+    ]),
+  };
+}
+
+function summaryOf(harms: readonly Harm[], possible: number): string {
+  if (possible === 0) return "The cluster has no such nodes to lose.";
+  const counts = [
+    [workloadsWith(harms, ({ severity }) => severity === "error"), "would not get every pod back"],
+    [workloadsWith(harms, ({ rule }) => rule === "goes-down"), "would be down until rescheduled"],
+    [workloadsWith(harms, ({ rule }) => rule === "needs-autoscaler"), "would need the autoscaler"],
+  ] as const;
+  const told = counts.filter(([count]) => count > 0).map(([count, event]) => `${plural(count, "workload")} ${event}`);
+  if (counts[0][0] > 0) return `${listed(told)}.`;
+  return `Every pod finds another node${told.length > 0 ? `, but ${listed(told)}` : ", and no workload goes down"}.`;
+}
+
+function leadOf(cases: readonly Case[], losses: readonly Loss[], possible: number): string | undefined {
+  if (possible === 0) return undefined;
+  const count = (loss: Loss): number =>
+    sum(cases.map(({ outage }) => (outage.lose === loss ? outage.names.length : 0)));
+  const kinds = losses.flatMap((loss) =>
+    count(loss) === 0 ? [] : loss === "spot" ? "all spot" : plural(count(loss), loss),
+  );
+  const rest = possible > cases.length ? " The rest are the same by symmetry." : "";
+  return `Tried ${cases.length} of ${plural(possible, "outage")}: ${listed(kinds)}.${rest}`;
+}
+
+function ownGaps(world: World, losses: readonly Loss[]): string[] {
+  const unzoned = world.hosts.filter((host) => availabilityZoneOf(host) === NO_ZONE).length;
+  const waiting = waitingIn(world).length;
+  return [
+    ...(losses.includes("zone") && unzoned > 0
+      ? [
+          `Where Azure put the ${plural(unzoned, "node")} in no zone. They are lost all at once, and never along with a zone.`,
+        ]
+      : []),
+    ...(waiting > 0 ? [`${plural(waiting, "pod")} with no node today. \`report\` says why.`] : []),
+  ];
+}
+
+export async function rehearseOutages(
+  cluster: RehearsedCluster,
+  asked: readonly Loss[] | undefined,
+  progress: Progress,
+): Promise<Result> {
+  const [world, losses] = [startingWorld(cluster), LOSSES.filter((loss) => asked?.includes(loss) ?? true)];
+  const cases = await withPrograms(world.snapshot, (programs) => casesOf(programs, world, losses, progress));
+  const harms = harmsOf(
+    cases.flatMap(({ effects }) => effects),
+    systemPoolsOf(world.stack),
+  );
+  const [views, possible] = [cases.map(viewOf), sum(cases.map(({ outage }) => outage.names.length))];
+  const halting = cases.filter(({ isHalted }) => isHalted).flatMap(({ outage }) => shownNames(outage));
+  const halts = `Losing ${listed(halting, 3)} leaves so many nodes not ready that the autoscaler stops. Use three zones, or raise \`cluster.autoscaler.maxTotalUnreadyPercentage\`.`;
+  const gaps = [...replacementGaps(world, runningIn(world)), ...cases.flatMap((one) => one.gaps)];
+  return result({
+    summary: summaryOf(harms, possible),
+    lead: leadOf(cases, losses, possible),
+    findings: [
+      ...harmFindings(harms),
+      ...(halting.length > 0 ? [finding("warning", "autoscaler-stops", undefined, halts)] : []),
+      ...poolGrowthFindings(world, mostGrowth(cases)),
+    ],
+    causes: harmCauses(harms),
+    notChecked: [...ownGaps(world, losses), ...notCheckedIn(world, gaps)],
+    tables: [caseTable(views)],
+    data: { tried: cases.length, skipped: possible - cases.length, outages: views },
+  });
+}

@@ -1,0 +1,85 @@
+// What `rehearse outage` and `rehearse deploy` start from, and both say of pools and of their input.
+import { sortBy, unique } from "../model/collections.ts";
+import type { Finding } from "../model/findings.ts";
+import { additionsTo } from "../model/kubernetes/admission-notes.ts";
+import type { Snapshot } from "../model/kubernetes/snapshot.ts";
+import type { Stack } from "../model/stack/stack.ts";
+import { listed, plural } from "../model/text.ts";
+import { admissionGaps, customGaps, type Gap, inputGaps } from "../rehearsal/gaps.ts";
+import type { Outcome } from "../rehearsal/outcome.ts";
+import { isStopped } from "../rehearsal/scale-set.ts";
+import { hostsOfPool, type Replica, type World, worldOf } from "../rehearsal/world.ts";
+import { finding } from "./result.ts";
+import { requireEssentials, requireWholeCluster } from "./snapshot/snapshot.ts";
+import { gapLines, REHEARSED_KINDS } from "./wording/gaps.ts";
+
+export interface RehearsedCluster {
+  snapshot: Snapshot;
+  stack?: Stack;
+  /** Names the pools where there is no stack file. */
+  poolLabel?: string;
+}
+
+/** A replacement is stripped of what the stack's policies noted that they added. With no notes, it keeps that. */
+function withoutNotes(replica: Replica): Replica {
+  const { origin } = replica;
+  if (additionsTo(origin).length === 0) return replica;
+  return { ...replica, origin: { ...origin, metadata: { ...origin.metadata, annotations: undefined } } };
+}
+
+export function startingWorld({ snapshot, stack, poolLabel }: RehearsedCluster): World {
+  requireEssentials(snapshot);
+  if (stack) requireWholeCluster(snapshot, stack.pools);
+  const world = worldOf(snapshot, stack);
+  if (stack) return world;
+  const replicas = new Map([...world.replicas].map(([id, replica]) => [id, withoutNotes(replica)]));
+  return { ...world, replicas, poolLabel: poolLabel ?? world.poolLabel };
+}
+
+/** The most nodes that any of these outcomes adds to each pool, by the pool's name. */
+export function mostGrowth(outcomes: readonly Pick<Outcome, "grown">[]): Map<string, number> {
+  const added = outcomes.flatMap(({ grown }) => [...grown].map(([name, { length }]) => [name, length] as const));
+  return new Map(sortBy(new Map(added.sort(([, a], [, b]) => a - b)), ([name]) => name));
+}
+
+export function poolGrowthFindings(start: World, growth: ReadonlyMap<string, number>): Finding[] {
+  return [...growth].map(([name, added]) => {
+    const size = hostsOfPool(start, name).filter((host) => !isStopped(host)).length + added;
+    const max = start.pools.find((layout) => layout.name === name)?.max;
+    const message = `The autoscaler must grow it by ${added}, to ${size} of at most ${max} nodes.`;
+    return finding("info", "pool-grows", { name }, message);
+  });
+}
+
+/** One gap of each kind, for several outcomes. */
+function mergedGaps(gaps: readonly Gap[]): Gap[] {
+  return unique(gaps.map(({ kind }) => kind)).map((kind) => ({
+    kind,
+    names: unique(gaps.flatMap((gap) => (gap.kind === kind ? gap.names : []))),
+  }));
+}
+
+/** Neither question evicts a pod, or asks about a CronJob that is already there. */
+const KINDS = REHEARSED_KINDS.filter((kind) => kind !== "PodDisruptionBudget" && kind !== "CronJob");
+
+/** What is not known of the pods that the snapshot's workloads would make. */
+export function replacementGaps({ snapshot, stack }: World, replicas: readonly Replica[]): Gap[] {
+  const pods = replicas.map(({ origin }) => origin);
+  return [
+    ...inputGaps(snapshot, pods, KINDS),
+    ...admissionGaps(snapshot, pods),
+    ...(pods.length > 0 ? customGaps(stack, snapshot) : []),
+  ];
+}
+
+export function notCheckedIn({ snapshot, stack, replicas }: World, gaps: readonly Gap[]): string[] {
+  const nodes = [...replicas.values()].flatMap(({ origin }) => origin.spec.nodeName || []);
+  const absent = unique(nodes.filter((name) => !snapshot.find("Node", name)));
+  return [
+    ...(stack ? [] : ["The autoscaler and the stack's policies: with no stack file, no pool grows and none applies."]),
+    ...(absent.length > 0
+      ? [`${plural(absent.length, "node")} that pods name and the input lacks: ${listed(absent, 4)}.`]
+      : []),
+    ...gapLines(mergedGaps(gaps)),
+  ];
+}

@@ -1,0 +1,67 @@
+// What befalls whole workloads: one finding each for programs, and one cause for all that are alike, for people.
+import { groupBy, sortBy, unique } from "../../model/collections.ts";
+import type { Finding, Severity } from "../../model/findings.ts";
+import { type Workload, workloadKey } from "../../model/kubernetes/pods.ts";
+import { isTooLarge, poolsIn, type Reason } from "../../model/kubernetes/reasons.ts";
+import { plural } from "../../model/text.ts";
+import { type Cause, finding } from "../result.ts";
+
+export interface Harm {
+  severity: Severity;
+  rule: string;
+  workload: Workload;
+  /** Goes on from "3 workloads", and from "It". */
+  event: string;
+  /** The columns of its row in the cause's table. */
+  facts: Record<string, string>;
+  /** The same, as a sentence. */
+  detail: string;
+  /** Goes on from "A pod". Neither this nor `fix` ends with a full stop. */
+  why: string;
+  fix: string;
+  reason?: Reason;
+  /** Further fields of its finding. */
+  fields?: Record<string, unknown>;
+}
+
+export const BY_CHANCE = "In a luckier order its pods all find a place.";
+
+export function harmFindings(harms: readonly Harm[]): Finding[] {
+  return harms.map(({ severity, rule, workload, event, detail, why, fix, reason, fields }) => ({
+    ...finding(severity, rule, workload, `It ${event}. ${detail} A pod ${why}. ${fix}.`),
+    workload: `${workload.kind}/${workload.name}`,
+    ...(reason && { reason }),
+    ...fields,
+  }));
+}
+
+const needOf = ({ reason }: Harm): number => (reason && "needs" in reason ? reason.needs : 0);
+
+/** Shortages of one kind in one pool are one cause, whatever their figures. */
+function likenessOf({ severity, rule, event, why, reason }: Harm): string {
+  const shape = reason && "needs" in reason ? [reason.kind, poolsIn(reason), isTooLarge(reason)] : why;
+  return JSON.stringify([severity, rule, event, shape]);
+}
+
+/** Errors first, and then by size. */
+export function harmCauses(harms: readonly Harm[]): Cause[] {
+  const groups = [...groupBy(harms, likenessOf).values()].sort((a, b) => b.length - a.length);
+  const causes = groups.map((alike): Cause => {
+    const { severity, event, why, fix, facts } = alike.reduce((a, b) => (needOf(b) > needOf(a) ? b : a));
+    const rows = alike.map((harm) => [workloadKey(harm.workload), ...Object.values(harm.facts)]);
+    return {
+      severity,
+      title: `${plural(unique(rows.map(([key]) => key)).length, "workload")} ${event}`,
+      from: [],
+      why: `${alike.every((harm) => harm.why === why) ? "A pod" : "The largest pod"} ${why}.`,
+      workloads: { title: "", head: ["Workload", ...Object.keys(facts)], rows: sortBy(rows, String) },
+      fix: `${fix}.`,
+      snippet: [],
+    };
+  });
+  return sortBy(causes, ({ severity }) => (severity === "error" ? "1" : "2"));
+}
+
+export function workloadsWith(harms: readonly Harm[], isCounted: (harm: Harm) => boolean): number {
+  return unique(harms.filter(isCounted).map(({ workload }) => workloadKey(workload))).length;
+}

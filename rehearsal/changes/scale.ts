@@ -1,0 +1,62 @@
+import { groupBy } from "../../model/collections.ts";
+import type { Pod } from "../../model/kubernetes/objects.ts";
+import { isRecreated, type Workload, workloadKey } from "../../model/kubernetes/pods.ts";
+import { workloadIn } from "../declared.ts";
+import { ordinalOf, type Release, specOf } from "../release.ts";
+import { peaks } from "../workloads.ts";
+import type { Replica, World } from "../world.ts";
+
+/** A factor for every workload, or each HPA's maximum. */
+export type Scale = number | "hpa-max";
+
+export interface Scaling {
+  workload: Workload;
+  from: number;
+  to: number;
+  /** Its further replicas are made like this one. */
+  model: Replica;
+}
+
+/** A StatefulSet's claims end with the pod's name. */
+export function copyOf({ workload, origin, pod }: Replica, ordinal: number, tag: string): Replica {
+  const name = `${workload.name}-${ordinal}`;
+  const renamed = (one: Pod): Pod => {
+    const volumes = one.spec.volumes?.map((volume) => {
+      const claim = volume.persistentVolumeClaim?.claimName;
+      if (!claim?.endsWith(`-${one.metadata.name}`)) return volume;
+      return { ...volume, persistentVolumeClaim: { claimName: claim.slice(0, -one.metadata.name.length) + name } };
+    });
+    return {
+      ...one,
+      metadata: { ...one.metadata, name },
+      spec: { ...one.spec, nodeName: undefined, volumes },
+      status: undefined,
+    };
+  };
+  return { id: `${workloadKey(workload)}#${tag}-${ordinal}`, workload, origin: renamed(origin), pod: renamed(pod) };
+}
+
+/** What grows at the peak, once the releases are out. Jobs, DaemonSets and bare pods have no count to raise. */
+export function scalingsOf({ replicas, snapshot }: World, releases: readonly Release[], scale: Scale): Scaling[] {
+  const replaced = new Set(releases.flatMap(({ old }) => old.map(({ id }) => id)));
+  const all = [
+    ...releases.flatMap(({ made }) => made),
+    ...[...replicas.values()].filter(({ id }) => !replaced.has(id)),
+  ];
+  const [maxima, wanted] = [peaks(snapshot), new Map(releases.map((one) => [workloadKey(one.workload), one.wanted]))];
+  return [...groupBy(all, ({ workload }) => workloadKey(workload))].flatMap(([key, own]) => {
+    const model = own[0] as Replica;
+    const { workload } = model;
+    if (!isRecreated(model.origin) || /Job$|^DaemonSet$/.test(workload.kind)) return [];
+    const from = own.length;
+    const count = wanted.get(key) ?? specOf(workloadIn(snapshot, workload)).replicas ?? from;
+    // 10 * 1.1 is a little over 11.
+    const to = scale === "hpa-max" ? (maxima.get(key) ?? 0) : Math.ceil(count * scale - 1e-9);
+    return to > from ? [{ workload, from, to, model }] : [];
+  });
+}
+
+export function furtherPods({ from, to, model }: Scaling): Replica[] {
+  const first = model.workload.kind === "StatefulSet" ? Math.max(from, ordinalOf(model) + 1) : from;
+  return Array.from({ length: to - from }, (_, index) => copyOf(model, first + index, "peak"));
+}

@@ -1,0 +1,110 @@
+// The outages that a cluster can have, less those that mirror another, and what comes of each.
+import { groupBy, sortBy } from "../model/collections.ts";
+import { type Host, hostName } from "../model/kubernetes/hosts.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
+import { templateOf } from "../model/kubernetes/pod-template.ts";
+import { isReady, podRequests, workloadKey, workloadOf } from "../model/kubernetes/pods.ts";
+import { claimsOf } from "../model/kubernetes/volumes.ts";
+import { ZONE_KEYS } from "../model/stack/pool-keys.ts";
+import { LABEL } from "../model/well-known.ts";
+import { availabilityZoneOf, isSpotHost, loseNodes, loseSpot, loseZone, zoneNumber } from "./changes/lose.ts";
+import { type Change, failuresOf, type Step } from "./outcome.ts";
+import type { Programs } from "./programs/index.ts";
+import { schedulablePod } from "./programs/scheduler-objects.ts";
+import { simulate } from "./simulate.ts";
+import { arranged, type Worst, worstWay } from "./ways.ts";
+import type { World } from "./world.ts";
+
+export const LOSSES = ["node", "zone", "spot"] as const;
+export type Loss = (typeof LOSSES)[number];
+
+export interface Outage {
+  lose: Loss;
+  /** The node or zone that is rehearsed, and then those whose loss is the same by symmetry. */
+  names: string[];
+  change: Change;
+}
+
+/** Every word in a rule about nodes. A node or zone that is named there is like no other. */
+function wordsInRules({ snapshot, replicas }: World): Set<string> {
+  const makers = (["Deployment", "ReplicaSet", "StatefulSet", "Job"] as const).flatMap((kind) => [
+    ...snapshot.all(kind),
+  ]);
+  const specs = [
+    ...[...replicas.values()].map(({ pod }) => pod.spec),
+    ...[...makers, ...snapshot.customWorkloads].flatMap((object) => templateOf(object)?.spec ?? []),
+  ];
+  const rules = [
+    specs.map(({ nodeSelector, affinity }) => [nodeSelector, affinity?.nodeAffinity]),
+    snapshot.all("PersistentVolume").map(({ spec }) => spec?.nodeAffinity),
+  ];
+  return new Set(JSON.stringify(rules).split('"'));
+}
+
+/** Gives equal things one short name, so that a zone's likeness need not repeat those of all its pods. */
+function numbering(): (thing: unknown) => number {
+  const numbers = new Map<string, number>();
+  return (thing) => {
+    const text = JSON.stringify(thing);
+    if (!numbers.has(text)) numbers.set(text, numbers.size);
+    return numbers.get(text) ?? 0;
+  };
+}
+
+/** Two zones, or two nodes of such zones, are alike if swapping their names would leave the cluster as it is. */
+function likenesses(world: World): { ofZone: Map<string, number>; ofHost: (host: Host) => string } {
+  const [named, numberOf] = [wordsInRules(world), numbering()];
+  const seated = groupBy(world.replicas.values(), ({ node }) => node);
+  const ofPod = (pod: Pod): number => {
+    const { metadata, spec } = schedulablePod(pod, world.snapshot);
+    return numberOf([metadata.labels, spec, claimsOf(pod), podRequests(pod), isReady(pod)]);
+  };
+  const ofNode = (host: Host): number => {
+    const { metadata, spec, status } = host.node;
+    return numberOf([
+      named.has(metadata.name) && metadata.name,
+      Object.entries(metadata.labels ?? {}).filter(([key]) => key !== LABEL.hostname && !ZONE_KEYS.includes(key)),
+      [spec?.taints, spec?.unschedulable, status?.allocatable, isReady(host.node), host.volumeLimits],
+      host.daemons.map((pod) => numberOf([workloadKey(workloadOf(pod)), podRequests(pod)])).sort(),
+      (seated.get(metadata.name) ?? []).map(({ workload, pod }) => `${workloadKey(workload)} ${ofPod(pod)}`).sort(),
+    ]);
+  };
+  const nodes = new Map(world.hosts.map((host) => [host, ofNode(host)]));
+  const ofZone = new Map(
+    [...groupBy(world.hosts, availabilityZoneOf)].map(([zone, hosts]) => [
+      zone,
+      numberOf([
+        named.has(zone) && zone,
+        world.pools.map(({ zones }) => zones.includes(zoneNumber(zone))),
+        hosts.map((host) => nodes.get(host)).sort(),
+      ]),
+    ]),
+  );
+  return { ofZone, ofHost: (host) => `${ofZone.get(availabilityZoneOf(host))} ${nodes.get(host)}` };
+}
+
+export function outagesOf(world: World, losses: readonly Loss[]): Outage[] {
+  const { ofZone, ofHost } = likenesses(world);
+  // Pods that wait may have made a pool grow, and those nodes are not there yet.
+  const hosts = world.hosts.filter((host) => world.snapshot.find("Node", hostName(host)));
+  const zones = sortBy(new Set(hosts.map(availabilityZoneOf)), String);
+  const all: Outage[] = [
+    ...[...groupBy(hosts, ofHost).values()].map(
+      (alike): Outage => ({ lose: "node", names: alike.map(hostName), change: loseNodes(alike.slice(0, 1)) }),
+    ),
+    ...[...groupBy(zones, (zone) => ofZone.get(zone)).values()].map(
+      (names): Outage => ({ lose: "zone", names, change: loseZone(names[0] ?? "") }),
+    ),
+    ...(hosts.some(isSpotHost) ? [{ lose: "spot" as const, names: ["spot"], change: loseSpot() }] : []),
+  ];
+  return all.filter(({ lose }) => losses.includes(lose));
+}
+
+/** A pod that has no node today is not the outage's doing. */
+export function rehearseOutage(programs: Programs, world: World, { change }: Outage): Promise<Worst> {
+  const step = change(world) as Step;
+  return worstWay(step.world, async (way) => {
+    const outcome = await simulate(programs, world, [() => ({ ...step, lost: arranged(step.lost ?? [], way) })]);
+    return { outcome, failures: failuresOf(outcome).filter(({ replica }) => replica.origin.spec.nodeName) };
+  });
+}

@@ -1,0 +1,97 @@
+// Pods that come at once reach the scheduler in no set order, and it breaks ties at random. Where that can decide
+// whether they fit, a question is asked several times, and the worst answer counts.
+import { groupBy, sum } from "../model/collections.ts";
+import { accepts, type Host, hostName, isUsable } from "../model/kubernetes/hosts.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
+import { controllerOf, dependsOnOtherPods, podRequests } from "../model/kubernetes/pods.ts";
+import { parseUnits } from "../model/kubernetes/quantity.ts";
+import { isAboutRoom } from "../model/kubernetes/reasons.ts";
+import { allocatableOf, RESOURCES, total } from "../model/kubernetes/usage.ts";
+import { claimsOf } from "../model/kubernetes/volumes.ts";
+import { inOrder } from "./changes/order.ts";
+import type { Failure, Outcome } from "./outcome.ts";
+import { type Replica, seatedIn, type World } from "./world.ts";
+
+const MOST_WAYS = 12;
+/** How many pods the further ways of one question may place. Among many pods, one order is much like another. */
+const EFFORT = 200;
+
+/** Way 0 is largest first and way 1 smallest first. The others are shuffles, the same in every run. */
+export function arranged(replicas: readonly Replica[], way: number): Replica[] {
+  if (way < 2) return inOrder(replicas, way === 0 ? "largest first" : "smallest first");
+  const drawn = replicas.map((replica, index) => ({ replica, lot: (Math.sin(way * 997 + index * 61) * 1e4) % 1 }));
+  return drawn.sort((a, b) => a.lot - b.lot).map(({ replica }) => replica);
+}
+
+/** Whether a node's CPU, memory and pod slots are all that the pod competes for. */
+function isPlain(pod: Pod): boolean {
+  const isOrdinary = ({ ports, resources }: Pod["spec"]["containers"][number]): boolean =>
+    !ports?.some(({ hostPort }) => hostPort || pod.spec.hostNetwork) &&
+    Object.keys({ ...resources?.limits, ...resources?.requests }).every((name) => name === "cpu" || name === "memory");
+  const isBound = dependsOnOtherPods(pod) || claimsOf(pod).length > 0 || controllerOf(pod)?.kind === "DaemonSet";
+  return !isBound && pod.spec.containers.every(isOrdinary);
+}
+
+/**
+ * A bound. To shut a pod out of a node, the others must use up one of the node's three kinds of room, which takes
+ * some share of all that they ask of that kind. If those shares add up to more than three, some node stays open.
+ */
+function fitsInAnyOrder(world: World, pods: readonly Pod[]): boolean {
+  if (!pods.every(isPlain)) return false;
+  const [seated, asked] = [groupBy(seatedIn(world), ([, node]) => node), total(pods.map(podRequests))];
+  const rooms = new Map<Host, { cpu: number; memory: number; pods: number }>();
+  const shareToClose = (host: Host, pod: Pod): number => {
+    const own = () => [...host.daemons, ...(seated.get(hostName(host)) ?? []).map(([one]) => one)];
+    const room = rooms.get(host) ?? roomOn(host, own());
+    rooms.set(host, room);
+    const needs = podRequests(pod);
+    const shares = RESOURCES.map((resource) => (room[resource] - needs[resource]) / (asked[resource] || 1));
+    return Math.max(0, Math.min(...shares, (room.pods - 1) / pods.length));
+  };
+  const open = world.hosts.filter(isUsable);
+  return pods.every((pod) => {
+    let shares = 0;
+    for (const host of open) {
+      if (accepts(host.node, pod)) shares += shareToClose(host, pod);
+      if (shares > 3) return true;
+    }
+    return false;
+  });
+}
+
+function roomOn({ node }: Host, pods: readonly Pod[]): { cpu: number; memory: number; pods: number } {
+  const [has, used] = [allocatableOf(node), total(pods.map(podRequests))];
+  const slots = parseUnits(node.status?.allocatable?.pods ?? 110);
+  return { cpu: has.cpu - used.cpu, memory: has.memory - used.memory, pods: slots - pods.length };
+}
+
+export interface Attempt {
+  outcome: Outcome;
+  /** Those that count against it. */
+  failures: Failure[];
+}
+
+export interface Worst extends Attempt {
+  /** Another way had no failure. */
+  isChancy: boolean;
+}
+
+const nodesAdded = ({ outcome }: Attempt): number => sum([...outcome.grown.values()].map(({ length }) => length));
+
+/** `scene` is the world that the pods come to. */
+export async function worstWay(scene: World, attempt: (way: number) => Promise<Attempt>): Promise<Worst> {
+  const first = await attempt(0);
+  const fates = [...first.outcome.fates.values()];
+  const placed = fates.flatMap((fate) => (fate.kind === "moves" ? [fate.replica.pod] : []));
+  const mayFitOtherwise = first.failures.some(({ reason }) => isAboutRoom(reason));
+  const isSettled = fates.length === 1 || placed.length === 0 || (!mayFitOtherwise && fitsInAnyOrder(scene, placed));
+  const afforded = Math.floor(EFFORT / (fates.length + scene.replicas.size / 100));
+  const ways = isSettled ? 1 : Math.max(2, Math.min(MOST_WAYS, afforded));
+  let [worst, hasPassed] = [first, first.failures.length === 0];
+  for (let way = 1; way < ways; way++) {
+    const other = await attempt(way);
+    hasPassed ||= other.failures.length === 0;
+    if ((other.failures.length - worst.failures.length || nodesAdded(other) - nodesAdded(worst)) > 0) worst = other;
+  }
+  return { ...worst, isChancy: hasPassed && worst.failures.length > 0 };
+}

@@ -1,0 +1,154 @@
+import assert from "node:assert/strict";
+import { rehearseOutages } from "../../operations/outage/outage.ts";
+import { namesWithRule, quietly, withRule } from "../support/cli.ts";
+import {
+  anyOf,
+  disk,
+  HOST,
+  is,
+  mounting,
+  node,
+  nodes,
+  nodesOf,
+  POOL,
+  pod,
+  replicas,
+  ZONE,
+} from "../support/objects.ts";
+import { MINIMAL, SIZE, stackOf } from "../support/stacks.ts";
+import { snapshotOf } from "../support/views.ts";
+
+const lose = (what, objects, stack) =>
+  rehearseOutages({ snapshot: snapshotOf(objects), stack }, what && [what], quietly);
+const reasons = (result) =>
+  Object.fromEntries(withRule(result, "stranded").map(({ name, reason }) => [name, reason.kind]));
+
+/** With no policy in force, no API server starts. */
+const stackWith = (pools, more = {}) => stackOf(MINIMAL, { policy: { mode: "off" }, pools }, more);
+
+const evenOver = (topologyKey, app, more) => ({
+  topologySpreadConstraints: [
+    { topologyKey, maxSkew: 1, whenUnsatisfiable: "DoNotSchedule", labelSelector: { matchLabels: { app } }, ...more },
+  ],
+});
+
+describe("rehearse outage", () => {
+  const SIX = nodes(6);
+
+  it("tells what is down for a while from what does not come back, and why", async () => {
+    const result = await lose("zone", [
+      SIX,
+      disk("data", "westeurope-1"),
+      replicas("steady", 3, SIX),
+      replicas("single", 1, SIX),
+      replicas("zonal", 1, SIX, mounting("data")),
+      replicas("even", 3, SIX, evenOver(ZONE, "even")),
+      replicas("honours", 3, SIX, evenOver(ZONE, "honours", { nodeTaintsPolicy: "Honor" })),
+      replicas("large", 6, SIX, { cpu: "3" }),
+      pod("bare", { nodeName: "node-1" }),
+      replicas("waiting", 1, [], { cpu: "9" }),
+    ]);
+    assert.deepEqual(reasons(result), { bare: "no-controller", even: "spread", large: "cpu", zonal: "volume-zone" });
+    assert.deepEqual(namesWithRule(result, "goes-down"), ["single"]);
+    const [large] = withRule(result, "stranded").filter(({ name }) => name === "large");
+    assert.deepEqual([large.namespace, large.pods, large.isDown, large.losing.length], ["shop", 2, false, 3]);
+    assert.match(result.notChecked.join(), /1 pod with no node today/);
+  });
+
+  it("does not count a replica that is not ready as keeping its workload up", async () => {
+    const [ready, broken] = replicas("web", 2, SIX);
+    broken.status.conditions = [{ type: "Ready", status: "False" }];
+    const result = await lose("node", [SIX, ready, broken]);
+    assert.deepEqual([result.verdict, withRule(result, "goes-down")[0].losing], ["pass", ["node-0"]]);
+  });
+
+  it("names the pods that Kubernetes leaves on a dead node", async () => {
+    const result = await lose("node", [
+      SIX,
+      replicas("db", 2, SIX, { owner: ["StatefulSet", "db"] }),
+      replicas("stubborn", 1, SIX, { tolerations: [{ operator: "Exists" }] }),
+      replicas("usual", 2, SIX, { tolerations: [{ operator: "Exists", effect: "NoExecute", tolerationSeconds: 300 }] }),
+    ]);
+    const held = withRule(result, "waits-for-node").map(({ name, severity }) => `${name} ${severity}`);
+    assert.deepEqual(held, ["stubborn error", "db warning"]);
+  });
+
+  it("fails where the pods fit only in a lucky order", async () => {
+    const [gone, ...left] = [node("gone"), node("a", { cpu: "3" }), node("b", { cpu: "2" })];
+    const result = await lose("node", [
+      gone,
+      left,
+      replicas("small", 1, [gone], { cpu: "1" }),
+      replicas("large", 1, [gone], { cpu: "3" }),
+    ]);
+    assert.deepEqual(reasons(result), { large: "cpu" });
+    assert.match(result.findings[0].message, /luckier order/);
+  });
+
+  it("skips the outages that mirror another, but not a node or zone that a rule names", async () => {
+    const alike = await lose(undefined, [SIX, replicas("web", 6, SIX)]);
+    assert.deepEqual([alike.verdict, alike.data.tried, alike.data.skipped], ["pass", 2, 7]);
+    assert.match(alike.lead, /^Tried 2 of 9 outages/);
+    const picky = { cpu: "2", affinity: anyOf([is(HOST, "NotIn", "c")]) };
+    const three = [node("a"), node("b"), node("c")];
+    const named = await lose("node", [three, replicas("web", 3, three, picky)]);
+    assert.deepEqual(
+      named.data.outages.map(({ names }) => names),
+      [["a", "b"], ["c"]],
+    );
+  });
+
+  it("lets a pool grow up to its maximum, and never in the lost zone", async () => {
+    const inPool = (apps, options, more) => {
+      const stack = stackWith({ apps }, more);
+      const own = nodesOf(stack, "apps");
+      return lose(
+        "zone",
+        [own, replicas("web", own.length, own, { cpu: "3", nodeSelector: { [POOL]: "apps" }, ...options })],
+        stack,
+      );
+    };
+    const grown = await inPool({ nodes: { min: 3, max: 4 } });
+    assert.deepEqual([grown.verdict, namesWithRule(grown, "needs-autoscaler")], ["pass", ["web"]]);
+    assert.deepEqual(grown.data.outages[0].grows, { apps: 1 });
+    assert.deepEqual(reasons(await inPool({ nodes: { min: 6, max: 7 } })), { web: "cpu" });
+    assert.deepEqual(reasons(await inPool({ zones: ["1"], nodes: { min: 1, max: 5 } })), { web: "no-usable-node" });
+    const half = { zones: ["1", "2"], nodes: { min: 8, max: 20 } };
+    const stopped = await inPool(half);
+    assert.deepEqual([stopped.verdict, withRule(stopped, "autoscaler-stops").length], ["fail", 1]);
+    assert.equal(
+      (await inPool(half, {}, { cluster: { autoscaler: { maxTotalUnreadyPercentage: 60 } } })).verdict,
+      "pass",
+    );
+  });
+
+  it("loses the nodes that are in no zone together", async () => {
+    const two = [node("a", { zone: "0" }), node("b", { zone: "1" })];
+    const result = await lose("zone", [two, replicas("web", 2, two)]);
+    assert.deepEqual([result.verdict, result.data.tried], ["fail", 1]);
+    assert.match(result.findings[0].message, /the nodes in no zone/);
+  });
+
+  it("brings no spot node back, and admits a replacement by its namespace's fallback", async () => {
+    const stack = stackOf(MINIMAL, {
+      pools: { spot: { role: "spot", vmSize: SIZE, nodes: { min: 2, max: 9 } } },
+      namespaces: { shop: { pool: "spot", spotFallback: true }, batch: { pool: "spot" } },
+    });
+    const spot = nodesOf(stack, "spot");
+    const pods = [replicas("web", 2, spot), replicas("crunch", 2, spot, { namespace: "batch" })];
+    const result = await lose("spot", [spot, nodesOf(stack, "apps"), pods], stack);
+    assert.deepEqual([Object.keys(reasons(result)), namesWithRule(result, "goes-down")], [["crunch"], ["web"]]);
+    assert.match(result.causes[0].fix, /spotFallback/);
+  });
+
+  it("keeps what the stack's policies added to a pod when there is no stack file to add it again", async () => {
+    const [own, other] = [node("own", { pool: "apps" }), node("other")];
+    const annotations = { "aks-platform/placement": `selector:${POOL}` };
+    const result = await lose("node", [
+      own,
+      other,
+      replicas("web", 1, [own], { annotations, nodeSelector: { [POOL]: "apps" } }),
+    ]);
+    assert.deepEqual(reasons(result), { web: "no-usable-node" });
+  });
+});

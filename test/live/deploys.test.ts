@@ -1,0 +1,96 @@
+import fc from "fast-check";
+import { hasStatus } from "../../kube/transport.ts";
+import { isReady } from "../../model/kubernetes/pods.ts";
+import { rehearseRelease } from "../../operations/deploy/deploy.ts";
+import { quietly } from "../support/cli.ts";
+import { container } from "../support/objects.ts";
+import { merged, stackOf } from "../support/stacks.ts";
+import { autoscalerOf } from "./azure.ts";
+import { isDaemon } from "./cluster.ts";
+import { layoutOf, liveSnapshot, neverFalselyPasses, readyIn } from "./harness.ts";
+import { populate } from "./populate.ts";
+import { isNext, NEXT, rolledOut } from "./rollouts.ts";
+import { scenarioOf } from "./scenarios.ts";
+
+const oneOf = fc.constantFrom;
+const rolling = (maxSurge, maxUnavailable) => ({ type: "RollingUpdate", rollingUpdate: { maxSurge, maxUnavailable } });
+
+const edit = fc.record({
+  target: fc.nat(),
+  cpu: oneOf(undefined, undefined, "100m", "600m", "900m", "1300m"),
+  more: oneOf(0, 0, 0, 1, 2, -1),
+  strategy: oneOf(undefined, undefined, rolling(1, 0), rolling(0, 1), rolling("100%", "50%"), { type: "Recreate" }),
+});
+
+const plans = fc.record({
+  edits: fc.array(edit, { minLength: 1, maxLength: 3 }),
+  addsOne: oneOf(false, false, true),
+  agentCpu: oneOf(undefined, undefined, "100m", "600m"),
+  scale: oneOf(undefined, undefined, undefined, 1.5, 2),
+});
+
+function updated(object, cpu, spec = {}) {
+  const { requests } = object.spec.template.spec.containers[0].resources;
+  const containers = [container({ ...requests, cpu: cpu ?? requests.cpu })];
+  return merged(object, { spec: { ...spec, template: { metadata: { labels: NEXT }, spec: { containers } } } });
+}
+
+/** Updates of some workloads that run, and perhaps one from another seed's cluster. */
+function manifestOf(seed, { edits, addsOne, agentCpu }, { objects, daemonSets }, live) {
+  const running = live.filter(({ spec }) => spec.replicas > 0);
+  const updates = (running.length > 0 ? edits : []).map(({ target, cpu, more, strategy }) => {
+    const { kind, metadata, spec } = running[target % running.length];
+    const written = objects.find((one) => one.kind === kind && one.metadata.name === metadata.name);
+    const replicas = Math.max(1, spec.replicas + more);
+    return [metadata.name, updated(written, cpu, { replicas, ...(kind === "Deployment" && { strategy }) })];
+  });
+  const stranger = scenarioOf(seed + 10_000).objects.find(({ metadata }) => metadata.name === "w1");
+  const added = JSON.parse(JSON.stringify(updated(stranger)).replaceAll('"w1"', '"added"'));
+  return [
+    ...new Map(updates).values(),
+    ...(addsOne || updates.length === 0 ? [added] : []),
+    ...(agentCpu ? daemonSets.map((agent) => updated(agent, agentCpu)) : []),
+  ];
+}
+
+/** Gives the refusal, if there is one. */
+async function apply({ client }, object) {
+  const isRecreated = object.spec.strategy?.type === "Recreate";
+  const patch = merged({ spec: object.spec }, isRecreated ? { spec: { strategy: { rollingUpdate: null } } } : {});
+  try {
+    await ((await client.get(object)) ? client.patch(object, patch) : client.create(object));
+    return [];
+  } catch (error) {
+    if (hasStatus(error, 403, 422)) return [`${object.metadata.name} is refused`];
+    throw error;
+  }
+}
+
+async function shortOfPods(cluster) {
+  const pods = await rolledOut(cluster);
+  const present = (one) => pods.filter((pod) => isNext(pod) === isNext(one.spec.template));
+  const short = (await cluster.workloads()).filter((one) => readyIn(present(one), one) < one.spec.replicas);
+  return [
+    ...short.map(({ metadata }) => `${metadata.name} is short of a pod`),
+    ...pods.filter((pod) => isDaemon(pod) && !isReady(pod)).map(() => "a DaemonSet's pod has no room"),
+  ];
+}
+
+async function carryOut(cluster, objects, scale) {
+  const refused = (await Promise.all(objects.map((object) => apply(cluster, object)))).flat();
+  const harm = [...refused, ...(await shortOfPods(cluster))];
+  if (harm.length > 0 || !scale) return harm;
+  await Promise.all((await cluster.workloads()).map((one) => cluster.scale(one, Math.ceil(one.spec.replicas * scale))));
+  return shortOfPods(cluster);
+}
+
+neverFalselyPasses("a rehearsed deploy, against the same one on a live control plane", "1", async (cluster, seed) => {
+  const [scenario, [plan]] = [scenarioOf(seed), fc.sample(plans, { seed, numRuns: 1, unbiased: true })];
+  const stack = stackOf(scenario.base);
+  await populate(cluster, scenario, stack);
+  const objects = manifestOf(seed, plan, scenario, await cluster.workloads());
+  const [layout, snapshot] = [await layoutOf(cluster), await liveSnapshot(cluster)];
+  const result = await rehearseRelease({ snapshot, stack }, { objects, namespace: "shop", scale: plan.scale }, quietly);
+  cluster.autoscale = autoscalerOf(cluster, stack);
+  return { result, harm: await carryOut(cluster, objects, plan.scale), layout, objects, scale: plan.scale };
+});

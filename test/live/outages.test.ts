@@ -1,0 +1,118 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { aksNode } from "../../model/azure/aks-node.ts";
+import { rehearseOutages } from "../../operations/outage/outage.ts";
+import { quietly } from "../support/cli.ts";
+import { deployment, disk, mounting, POOL, ZONE } from "../support/objects.ts";
+import { merged, stackOf } from "../support/stacks.ts";
+import { nodesIn } from "./azure.ts";
+import { appOf, isDaemon } from "./cluster.ts";
+import { layoutOf, liveSnapshot, neverFalselyPasses, readyIn } from "./harness.ts";
+import { populate } from "./populate.ts";
+import { scenarioOf } from "./scenarios.ts";
+
+const SPOT = "kubernetes.azure.com/scalesetpriority";
+
+/** What the node controller puts on a silent node, and then the operator, who knows that it is off. */
+const DEAD = [
+  { key: "node.kubernetes.io/unreachable", effect: "NoSchedule" },
+  { key: "node.kubernetes.io/unreachable", effect: "NoExecute" },
+  { key: "node.kubernetes.io/out-of-service", value: "nodeshutdown", effect: "NoExecute" },
+];
+
+const further = fc.record({
+  lose: fc.constantFrom("node", "node", "zone", "zone", "spot"),
+  victim: fc.nat(),
+  diskZone: fc.constantFrom(undefined, undefined, "westeurope-1", "westeurope-2"),
+  spotFallback: fc.constantFrom(true, true, true, false),
+});
+
+/** A claim's name is its seed's own, since nothing clears volumes away. */
+function withDisk(name, zone) {
+  const [claim, volume] = disk(name, zone);
+  const [accessModes, storage] = [["ReadWriteOnce"], { storage: "1Gi" }];
+  const bound = { annotations: { "pv.kubernetes.io/bind-completed": "yes" } };
+  return [
+    merged(volume, { spec: { accessModes, capacity: storage } }),
+    merged(claim, { metadata: bound, spec: { accessModes, resources: { requests: storage } } }),
+    deployment("disk", { cpu: "400m", ...mounting(name) }),
+  ];
+}
+
+function outageScenario(seed) {
+  const [scenario, [drawn]] = [scenarioOf(seed), fc.sample(further, { seed, numRuns: 1, unbiased: true })];
+  const onSpot = {
+    pools: { spot: { role: "spot", vmSize: "Standard_D2ds_v5", nodes: { min: 2, max: 3 } } },
+    namespaces: { shop: { pool: "spot", spotFallback: drawn.spotFallback } },
+    policy: { mode: "enforce" },
+  };
+  const objects = [...(drawn.diskZone ? withDisk(`disk-${seed}`, drawn.diskZone) : []), ...scenario.objects];
+  return { ...scenario, ...drawn, objects, stack: stackOf(scenario.base, drawn.lose === "spot" ? onSpot : {}) };
+}
+
+const nameOf = ({ metadata }) => metadata.name;
+const zoneOf = ({ metadata }) => metadata.labels[ZONE];
+
+/** The name of what is lost, and its nodes. It is a node or zone that runs a pod, where there is one. */
+function victimOf({ lose, victim }, nodes, pods) {
+  if (lose === "spot") return ["spot", nodes.filter(({ metadata }) => metadata.labels[SPOT])];
+  const busy = nodes.filter((node) => pods.some((pod) => !isDaemon(pod) && pod.spec.nodeName === nameOf(node)));
+  const chosen = busy[victim % busy.length] ?? nodes[0];
+  return lose === "node"
+    ? [nameOf(chosen), [chosen]]
+    : [zoneOf(chosen), nodes.filter((node) => zoneOf(node) === zoneOf(chosen))];
+}
+
+/** Adds a node to each pool that may grow, but not what Azure has none of. It stops when too many nodes are dead. */
+const autoscalerIn = (cluster, stack, isOut, dead) => async (waiting) => {
+  let grew = false;
+  if (waiting.every(isDaemon) || (dead > 3 && dead > 0.45 * (await cluster.nodes()).length)) return false;
+  for (const pool of stack.pools.filter(({ min, max }) => min < max)) {
+    const names = (await nodesIn(cluster, pool.name)).map(nameOf);
+    const next = Array.from({ length: 12 }, (_, index) => aksNode(pool, index, stack.location)).find(
+      (node) => !names.includes(nameOf(node)) && !isOut(node),
+    );
+    if (!next || names.length >= pool.max) continue;
+    await cluster.client.create(next);
+    grew = true;
+  }
+  return grew;
+};
+
+async function carryOut(cluster, { lose, stack }, name, nodes) {
+  const { client } = cluster;
+  const isOut = (node) => (lose === "spot" ? node.metadata.labels[POOL] === "spot" : zoneOf(node) === name);
+  cluster.autoscale = autoscalerIn(cluster, stack, isOut, lose === "spot" ? 0 : nodes.length);
+  // No node may take a pod from another that fails in the same moment.
+  for (const node of nodes) await client.patch(node, { spec: { taints: [...(node.spec.taints ?? []), DEAD[0]] } });
+  for (const node of nodes) await client.patch(node, { spec: { taints: [...(node.spec.taints ?? []), ...DEAD] } });
+  if (lose !== "spot") return cluster.settle();
+  await cluster.settle();
+  for (const node of nodes) await client.delete(node);
+  return cluster.settle();
+}
+
+neverFalselyPasses("a rehearsed outage, against the same one on a live control plane", "1", async (cluster, seed) => {
+  const scenario = outageScenario(seed);
+  const before = await populate(cluster, scenario, scenario.stack);
+  const [name, nodes] = victimOf(scenario, await cluster.nodes(), before);
+  const [layout, snapshot] = [await layoutOf(cluster), await liveSnapshot(cluster)];
+  const result = await rehearseOutages({ snapshot, stack: scenario.stack }, [scenario.lose], quietly);
+  // Only this outage's own verdict counts, so that no other's FAIL can hide a false PASS.
+  const { verdict, down } = result.data.outages.find(({ names }) => names.includes(name));
+  const after = await carryOut(cluster, scenario, name, nodes);
+  const workloads = await cluster.workloads();
+  const survives = (one) =>
+    after.some((pod) => appOf(pod) === nameOf(one) && before.some(({ metadata }) => metadata.uid === pod.metadata.uid));
+  assert.deepEqual(
+    down.map((key) => key.split("/")[2]).sort(),
+    workloads
+      .filter((one) => one.spec.replicas > 0 && !survives(one))
+      .map(nameOf)
+      .sort(),
+  );
+  const harm = workloads
+    .filter((one) => readyIn(after, one) < one.spec.replicas)
+    .map((one) => `${nameOf(one)} is short of a pod`);
+  return { result: { ...result, verdict }, harm, name, layout };
+});
