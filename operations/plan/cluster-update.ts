@@ -40,9 +40,8 @@ export function clusterGaps(changes: readonly Change[]): string[] {
   if (!update) return [];
   const { before, after } = update;
   const added = addOnsIn(after).filter((addOn) => !isOn(before, addOn));
+  if (added.length === 0) return [];
   return [
-    added.length > 0 &&
-      `The pods of ${listed(added)}: AKS adds them with this change, and the rehearsal lacks them, so nodes will have less room.`,
-    reimagesNodes(before, after) && "The reimaging itself, in which AKS drains every node in turn.",
-  ].filter((line) => typeof line === "string");
+    `The pods of ${listed(added)}: AKS adds them with this change, and the rehearsal lacks them, so nodes will have less room.`,
+  ];
 }

@@ -19,7 +19,9 @@ import { diffFindings } from "./diff-findings.ts";
 import { diffTable } from "./diff-table.ts";
 import { headroomOf, headroomTable } from "./headroom.ts";
 import { rehearse, shortPools, stillOccupied, uncoveredNodes } from "./rehearse.ts";
+import { type Rolling, rollingOf } from "./rolled-pools.ts";
 import { harmOf, leadOf, notesOf } from "./story.ts";
+import { withUpgrade } from "./upgrade.ts";
 
 export interface PlanInputs {
   head: StackFile;
@@ -88,8 +90,8 @@ function told(
   };
 }
 
-function summaryOf({ head, preview }: PlanInputs, comparison?: Comparison): string {
-  const [{ name }, harm] = [head.stack.cluster, comparison && harmOf(comparison)];
+function summaryOf({ head, preview }: PlanInputs, comparison?: Comparison, harmOfUpgrade?: string): string {
+  const [{ name }, harm] = [head.stack.cluster, (comparison && harmOf(comparison)) ?? harmOfUpgrade];
   if (harm) return `${name}: do not merge. ${harm}.`;
   const counts = [...groupBy(preview.changes, ({ op }) => op)].map(([op, changes]) => `${changes.length} to ${op}`);
   const diff =
@@ -98,22 +100,18 @@ function summaryOf({ head, preview }: PlanInputs, comparison?: Comparison): stri
   return `${name}: ${diff}.${moving === undefined ? "" : ` ${plural(moving, "pod")} would move, and 0 would be left without a node.`}`;
 }
 
-/** Changes that make AKS replace a pool's nodes one by one. */
-const ROLLING = ["kubernetesVersion", "orchestratorVersion", "osSKU"];
-
-function gaps({ base, snapshot, preview: { changes } }: PlanInputs): string[] {
+function gaps({ base, snapshot, preview: { changes } }: PlanInputs, rolling?: Rolling): string[] {
   const ofCluster = clusterGaps(changes);
   if (!snapshot)
     return [
       "What becomes of the pods, and whether a deleted pool is empty: pass a snapshot with --from.",
+      ...(rolling?.pools.length ? ["The upgrade or reimaging, in which AKS drains every node in turn."] : []),
       ...ofCluster,
     ];
   const changesOwnPods = changes.some(({ kind }) => ["Release", "Deployment", "DaemonSet"].includes(kind));
   return [
     !base && "Which pods the old policies already refused: pass the old stack file with --base.",
     !base && changesOwnPods && "The stack's own pods as this change makes them: pass the old stack file with --base.",
-    changes.some(({ properties }) => properties.some((one) => ROLLING.includes(one))) &&
-      "The upgrade itself, in which AKS drains every node in turn.",
     ...ofCluster,
   ].filter((line) => typeof line === "string");
 }
@@ -141,8 +139,9 @@ export async function plan(inputs: PlanInputs, progress: Progress): Promise<Resu
   // With no old policies to excuse them, all refusals count.
   const before = base && (isModuleShared ? { ...base.stack, customPolicies: [] } : base.stack);
   if (snapshot) progress("Rehearsing the change on kube-scheduler");
-  const comparison = snapshot && (await rehearse(snapshot, head.stack, before ?? preview));
-  const rehearsed = comparison && told(comparison, inputs, settings);
+  const rolling = rollingOf(head.stack, base?.stack, preview);
+  const comparison = snapshot && (await rehearse(snapshot, head.stack, before ?? preview, rolling?.pools));
+  const rehearsed = comparison && withUpgrade(told(comparison, inputs, settings), comparison, rolling);
   const isNew = (found: Finding): boolean =>
     !diff.findings.some(({ rule, name }) => rule === found.rule && name === found.name);
   const unsafe = [...diff.findings, ...(rehearsed?.findings.filter(isNew) ?? [])];
@@ -165,9 +164,13 @@ export async function plan(inputs: PlanInputs, progress: Progress): Promise<Resu
   return result({
     ...rehearsed,
     ...(isUnknown && { verdict: "unknown" }),
-    summary: summaryOf(inputs, comparison),
+    summary: summaryOf(inputs, comparison, rehearsed?.harm),
     findings: findings.map((found) => ({ ...found, message: withoutIds(found.message) })),
-    notChecked: [...gaps(inputs), ...(isModuleShared ? [SHARED_MODULE] : []), ...(rehearsed?.notChecked ?? [])],
+    notChecked: [
+      ...gaps(inputs, rolling),
+      ...(isModuleShared ? [SHARED_MODULE] : []),
+      ...(rehearsed?.notChecked ?? []),
+    ],
     tables: [settingsTable(settings, head), diffTable(preview.changes), ...(rehearsed?.tables ?? [])],
     data: {
       changes,

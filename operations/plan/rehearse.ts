@@ -4,7 +4,7 @@ import type { Finding } from "../../model/findings.ts";
 import { accepts, hostName } from "../../model/kubernetes/hosts.ts";
 import { controllerOf, isMovable, workloadOf } from "../../model/kubernetes/pods.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
-import type { PoolLayout } from "../../model/stack/pool.ts";
+import type { Pool, PoolLayout } from "../../model/stack/pool.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { stillRuns, undrainedDeletion } from "../../model/stack/unsafe-changes.ts";
 import { growToMinimum } from "../../rehearsal/changes/resize-pool.ts";
@@ -13,6 +13,7 @@ import { type Comparison, compare } from "../../rehearsal/compare.ts";
 import { customRefusals } from "../../rehearsal/custom-refusals.ts";
 import { withPrograms } from "../../rehearsal/programs/index.ts";
 import { simulate } from "../../rehearsal/simulate.ts";
+import { type Upgrade, upgradePools } from "../../rehearsal/upgrade/pools.ts";
 import { type World, worldOf } from "../../rehearsal/world.ts";
 import type { Preview } from "../pulumi-preview.ts";
 import { finding } from "../result.ts";
@@ -45,7 +46,13 @@ function cutBeforeGrown(snapshot: Snapshot, base: readonly PoolLayout[], head: S
   });
 }
 
-export function rehearse(snapshot: Snapshot, head: Stack, base: Stack | Preview): Promise<Comparison> {
+/** `rolled` are the pools that AKS then upgrades or reimages, if the change starts that. */
+export function rehearse(
+  snapshot: Snapshot,
+  head: Stack,
+  base: Stack | Preview,
+  rolled?: readonly Pool[],
+): Promise<Comparison & { upgrade?: Upgrade }> {
   requireEssentials(snapshot);
   const world = "changes" in base ? worldFromPreview(snapshot, head, base) : worldOf(snapshot, base);
   requireWholeCluster(snapshot, [...world.pools, ...head.pools]);
@@ -54,7 +61,11 @@ export function rehearse(snapshot: Snapshot, head: Stack, base: Stack | Preview)
     const declared = await simulate(programs, world, cutBeforeGrown(snapshot, world.pools, head).map(growToMinimum));
     const comparison = await compare(programs, declared.world, { ways, touched: touchedPools(world, head) });
     const refused = await customRefusals(programs, world, head, comparison.troubles);
-    return { ...comparison, troubles: [...comparison.troubles, ...refused] };
+    const troubles = [...comparison.troubles, ...refused];
+    if (!rolled) return { ...comparison, troubles };
+    const { world: changed } = await simulate(programs, declared.world, ways[0]);
+    const upgrade = await upgradePools(programs, changed, { stack: head, pools: rolled, room: {} });
+    return { ...comparison, troubles, upgrade };
   });
 }
 

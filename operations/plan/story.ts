@@ -12,7 +12,7 @@ import { code, poolNames } from "../wording/reasons.ts";
 import { severityOf } from "../wording/troubles.ts";
 import type { PoolHeadroom } from "./headroom.ts";
 
-const errorsIn = ({ troubles }: Comparison): Trouble[] => troubles.filter((one) => severityOf(one) === "error");
+export const errorsIn = ({ troubles }: Comparison): Trouble[] => troubles.filter((one) => severityOf(one) === "error");
 
 /** The worst that happens to pods, if any is harmed. */
 export function harmOf(comparison: Comparison): string | undefined {

@@ -42,8 +42,8 @@ async function empty(cluster, names, together) {
   }
 }
 
-/** Cordons the nodes, empties them and deletes them, unless a budget holds pods: those it gives. */
-export async function drainAndDelete(cluster, nodes, { together }) {
+/** Cordons the nodes and empties them, unless a budget holds pods: those it gives. */
+export async function drain(cluster, nodes, { together }) {
   const names = nodes.map(({ metadata }) => metadata.name);
   for (const node of nodes) {
     const { taints = [] } = (await cluster.client.get(node)).spec;
@@ -53,6 +53,13 @@ export async function drainAndDelete(cluster, nodes, { together }) {
     const held = await empty(cluster, some, together);
     if (held.length > 0) return held;
   }
+  return [];
+}
+
+/** As `drain`, and then deletes the nodes. */
+export async function drainAndDelete(cluster, nodes, options) {
+  const [names, held] = [nodes.map(({ metadata }) => metadata.name), await drain(cluster, nodes, options)];
+  if (held.length > 0) return held;
   for (const node of nodes) await cluster.client.delete(node);
   // A DaemonSet's pod may still be waiting for one of these nodes.
   const isLeft = (pod) => names.some((name) => JSON.stringify(pod.spec).includes(name));

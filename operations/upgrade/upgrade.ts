@@ -1,0 +1,90 @@
+import type { AzureRoom } from "../../model/azure/surge-limits.ts";
+import { sum, unique } from "../../model/collections.ts";
+import { UserError } from "../../model/errors.ts";
+import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
+import type { Pool } from "../../model/stack/pool.ts";
+import type { Stack } from "../../model/stack/stack.ts";
+import { listed, nearest, plural } from "../../model/text.ts";
+import { customGaps, inputGaps, mutationGaps, ownPodGaps } from "../../rehearsal/gaps.ts";
+import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { type Upgrade, upgradePools } from "../../rehearsal/upgrade/pools.ts";
+import { waitingIn, worldOf } from "../../rehearsal/world.ts";
+import { type Progress, type Result, result } from "../result.ts";
+import { requireEssentials, requireWholeCluster } from "../snapshot/snapshot.ts";
+import { gapLines, REHEARSED_KINDS } from "../wording/gaps.ts";
+import { otherPoolGaps, upgradeReport } from "./report.ts";
+
+export interface UpgradeOptions extends AzureRoom {
+  /** Names of pools, or labels. All agent pools if omitted. */
+  pools?: readonly string[];
+}
+
+function poolsCalled(word: string, { pools }: Stack): Pool[] {
+  const named = pools.filter(({ name }) => name === word);
+  const found = named.length > 0 ? named : pools.filter(({ label }) => label === word);
+  const names = pools.map(({ name }) => name);
+  const close = nearest(word, names);
+  if (found.length === 0)
+    throw new UserError(
+      `The stack has no pool ${word}. ${close ? `Did you mean ${close}?` : `Its pools are ${listed(names)}.`}`,
+    );
+  if (found.every(({ provisioner }) => provisioner === "nap"))
+    throw new UserError(`NAP replaces the nodes of ${word} itself, and not in waves. Name an agent pool.`);
+  return found;
+}
+
+function inputLines({ start, stack }: Upgrade): string[] {
+  const { snapshot, replicas } = start;
+  const pods = [...replicas.values()].map(({ origin }) => origin);
+  // Only running pods are evicted, so workloads that have none do not count.
+  const needed = REHEARSED_KINDS.filter(
+    (kind) => !["Deployment", "StatefulSet", "CronJob", "HorizontalPodAutoscaler"].includes(kind),
+  );
+  return gapLines([
+    ...inputGaps(snapshot, pods, needed),
+    ...customGaps(stack, snapshot),
+    ...mutationGaps(stack),
+    ...ownPodGaps(start),
+  ]);
+}
+
+export async function rehearseUpgrade(
+  stack: Stack,
+  snapshot: Snapshot,
+  { pools: words, ...room }: UpgradeOptions,
+  progress: Progress,
+): Promise<Result> {
+  const chosen = words?.flatMap((word) => poolsCalled(word, stack)) ?? stack.pools;
+  const pools = stack.pools.filter((pool) => pool.provisioner === "agentPool" && chosen.includes(pool));
+  requireEssentials(snapshot);
+  requireWholeCluster(snapshot, stack.pools);
+  const onPool = (name: string): void => progress(`Rehearsing the upgrade of ${name} on kube-scheduler`);
+  const upgrade = await withPrograms(snapshot, (programs) =>
+    upgradePools(programs, worldOf(snapshot, stack), { stack, pools, room, onPool }),
+  );
+  const empty = pools.filter((pool) => !upgrade.pools.some((one) => one.pool === pool));
+  if (upgrade.pools.length === 0 && empty.some(({ min }) => min > 0))
+    throw new UserError(
+      `The input has no node of ${listed(empty.map(({ name }) => name))}. Take the snapshot again, with all nodes.`,
+    );
+  const { harm, ...report } = upgradeReport(upgrade, { room });
+  const waves = sum(upgrade.pools.map(({ declared }) => declared.walks[0].waves.length));
+  const waiting = waitingIn(upgrade.start).length;
+  const fine = `${plural(upgrade.pools.length, "pool")} can be upgraded in ${plural(waves, "wave")}, with no pod left Pending and no drain blocked`;
+  return result({
+    ...report,
+    summary: `${stack.cluster.name}: ${harm?.replace(/^The/, "the") ?? fine}.`,
+    notes: [
+      ...report.notes,
+      ...(waiting > 0
+        ? [`${plural(waiting, "pod has", "pods have")} no node before the upgrade, which is not blamed.`]
+        : []),
+    ],
+    notChecked: unique([
+      ...(empty.length > 0 ? [`Pools with no node in the input: ${listed(empty.map(({ name }) => name))}.`] : []),
+      ...(words ? [] : otherPoolGaps(upgrade)),
+      ...report.notChecked,
+      ...inputLines(upgrade),
+    ]),
+  });
+}
