@@ -6,7 +6,7 @@ import { StackFileError } from "../model/stack/problems.ts";
 import { printable } from "../model/text.ts";
 import { result } from "../operations/result.ts";
 import { problemFindings } from "../operations/validate/validate.ts";
-import { type OutputOptions, print } from "./output.ts";
+import { type OutputOptions, print, savePage } from "./output.ts";
 import { stopClock } from "./progress.ts";
 
 /** The variables that choose a folder for us. */
@@ -26,15 +26,16 @@ function explanation(error: unknown): string {
   return `Stopped by an unexpected error: ${cause}. Check any input that was edited by hand. If it is sound, this is a bug: report it with the stack trace that AKS_PLATFORM_DEBUG=1 prints.`;
 }
 
-/** Whoever asked for JSON or Markdown gets a refusal in that form too. */
+/** Whoever asked for JSON, Markdown or a page gets a refusal in that form too, so that no old PASS stays in a file. */
 export function reportFailure(error: unknown, options: OutputOptions): void {
   // A message quotes its input, which may be a stranger's.
   const message = printable(explanation(error));
   stopClock();
   console.error(process.env.AKS_PLATFORM_DEBUG ? printable(inspect(error)) : message);
   process.exitCode = 2;
-  if (!["json", "markdown"].includes(options.format ?? "")) return;
   const findings = error instanceof StackFileError ? problemFindings(error.problems) : [];
   const summary = findings.length > 0 ? "The stack file is not valid." : message;
-  print(result({ verdict: "unknown", summary, findings }), options);
+  const refusal = result({ verdict: "unknown", summary, findings });
+  if (["json", "markdown", "html"].includes(options.format ?? "")) print(refusal, options);
+  else savePage(refusal, options);
 }

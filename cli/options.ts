@@ -29,13 +29,22 @@ export function wholeNumber(min: number, max: number): (value: string) => number
   };
 }
 
+/** By its ending, so that a slip cannot put a page over a stack file or a dump. */
+function pageFile(path: string): string {
+  if (/\.html?$/i.test(path)) return path;
+  throw new InvalidArgumentError("Give a file name that ends in .html. For stdout, use --format html.");
+}
+
 const GROUPS = {
   stack: () => [
     new Option("--stack <name>", "use Pulumi.NAME.yaml").conflicts("config"),
     new Option("--config <file>", "use this stack file"),
   ],
   output: () => [
-    new Option("--format <format>", "how to print the result").choices(["table", "markdown", "json"]).default("table"),
+    new Option("--format <format>", "how to print the result")
+      .choices(["table", "markdown", "json", "html"])
+      .default("table"),
+    new Option("--html <file>", "also write the result to this file, as a page").argParser(pageFile),
     new Option("--detail", "show every row and finding"),
   ],
   cluster: () => [

@@ -1,7 +1,9 @@
 import { createInterface } from "node:readline/promises";
-import { UserError } from "../model/errors.ts";
+import { messageOf, UserError } from "../model/errors.ts";
 import { printable } from "../model/text.ts";
+import { writeWhole } from "../operations/files.ts";
 import type { Confirm, Result } from "../operations/result.ts";
+import { asHtml } from "./formats/html/page.ts";
 import { asMarkdown } from "./formats/markdown.ts";
 import { asText } from "./formats/table.ts";
 import { stopClock } from "./progress.ts";
@@ -9,21 +11,36 @@ import { stopClock } from "./progress.ts";
 export interface OutputOptions {
   format?: string;
   detail?: boolean;
+  /** A file that gets the result as a page too, so that a slow command need not run twice. */
+  html?: string;
 }
 
 const EXIT_CODE = { pass: 0, fail: 1, unknown: 2 };
 
 export function formatted(outcome: Result, { format, detail = false }: OutputOptions): string {
   if (format === "markdown") return asMarkdown(outcome, detail);
+  if (format === "html") return asHtml(outcome, detail);
   if (format !== "json") return asText(outcome, detail);
   const { verdict, summary, findings, notChecked, data } = outcome;
   return JSON.stringify({ verdict, summary, findings, notChecked, ...data }, undefined, 2);
+}
+
+/** Does not throw, since the result has been printed, and a refusal would print a second one. */
+export function savePage(outcome: Result, { html, detail = false }: OutputOptions): void {
+  if (!html) return;
+  try {
+    writeWhole(html, `${asHtml(outcome, detail)}\n`, "Choose another path with --html");
+  } catch (error) {
+    console.error(printable(messageOf(error)));
+    process.exitCode = EXIT_CODE.unknown;
+  }
 }
 
 export function print(outcome: Result, options: OutputOptions, stream: NodeJS.WriteStream = process.stdout): void {
   stopClock();
   stream.write(`${formatted(outcome, options)}\n`);
   process.exitCode = EXIT_CODE[outcome.verdict];
+  savePage(outcome, options);
 }
 
 /** Writes a file's text to stdout, and waits, so that no PASS follows a write that failed. `main.ts` reports a failure. */

@@ -1,6 +1,7 @@
 import { sortBy } from "../model/collections.ts";
 import type { Finding, Severity } from "../model/findings.ts";
 import type { KubeObject } from "../model/kubernetes/objects.ts";
+import type { Drawing } from "./picture/picture.ts";
 
 export type Verdict = "pass" | "fail" | "unknown";
 
@@ -29,7 +30,7 @@ export interface Cause {
   snippet: string[];
 }
 
-/** What every command answers with. The CLI prints it as a table, as Markdown or as JSON. */
+/** What every command answers with. The CLI prints it as a table, as Markdown, as JSON or as a page. */
 export interface Result {
   verdict: Verdict;
   summary: string;
@@ -45,6 +46,8 @@ export interface Result {
   tables: Table[];
   /** Further fields of the JSON form. */
   data: Record<string, unknown>;
+  /** What a page draws. No other form has it. */
+  picture?: Drawing;
 }
 
 export type Progress = (step: string) => void;
@@ -64,8 +67,8 @@ export function result(parts: Partial<Result> & Pick<Result, "summary">): Result
     ({ severity, rule, namespace = "", name = "" }) => `${SEVERITIES.indexOf(severity)} ${rule} ${namespace} ${name}`,
   );
   const { summary, verdict = hasErrors(findings) ? "fail" : "pass", notChecked = [], tables = [], data = {} } = parts;
-  const { lead, causes = [], notes = [] } = parts;
-  return { verdict, summary, lead, findings, causes, notes, notChecked, tables, data };
+  const { lead, causes = [], notes = [], picture } = parts;
+  return { verdict, summary, lead, findings, causes, notes, notChecked, tables, data, ...(picture && { picture }) };
 }
 
 export function finding(

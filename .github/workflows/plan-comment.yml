@@ -36,7 +36,7 @@ jobs:
               head -c 31000 "plans/plan-$stack.md" || echo "No plan for $stack."
               printf '\n\n'
             done
-            echo "[The whole plans]($RUN_URL)"
+            echo "[The whole plans, and a page of each under Artifacts]($RUN_URL)"
           } > comment.md
           ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER))) | .id'
           id=$(gh api --paginate "$api/issues/$number/comments" --jq "$ours" | head -n 1)

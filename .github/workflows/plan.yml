@@ -44,7 +44,8 @@ jobs:
         if: env.SIGNS_IN != 'true'
       - name: Plan
         run: |
-          flags=(--stack "$STACK" --format markdown)
+          # One rehearsal gives both the comment and the page.
+          flags=(--stack "$STACK" --format markdown --html "plan-$STACK.html")
           # The whole revision, so that the base file finds its own version of the custom policies.
           git worktree add --quiet --detach "$RUNNER_TEMP/base" "$BASE_SHA"
           if [ -f "$RUNNER_TEMP/base/Pulumi.$STACK.yaml" ]; then
@@ -67,4 +68,6 @@ jobs:
         if: ${{ !cancelled() }}
         with:
           name: plan-${{ matrix.stack }}
-          path: plan-${{ matrix.stack }}.md
+          path: |
+            plan-${{ matrix.stack }}.md
+            plan-${{ matrix.stack }}.html

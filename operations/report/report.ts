@@ -5,6 +5,7 @@ import { belongsToNode } from "../../model/kubernetes/pods.ts";
 import { type Resource, shown, shownUsage, type Usage, usageOf } from "../../model/kubernetes/usage.ts";
 import { plural } from "../../model/text.ts";
 import type { ClusterView } from "../cluster-view.ts";
+import { clusterPicture } from "../picture/cluster.ts";
 import { type Result, result } from "../result.ts";
 import { missingEssentials } from "../snapshot/snapshot.ts";
 import { expiredExceptionFindings } from "../validate/validate.ts";
@@ -120,5 +121,6 @@ export function report(view: ClusterView): Result {
       },
     ],
     data: { pools, nodes },
+    picture: () => clusterPicture(view, findings),
   });
 }

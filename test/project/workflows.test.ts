@@ -16,6 +16,14 @@ describe("the GitHub workflows", () => {
     assert.deepEqual([stdout, exitCode], ["", 0]);
   });
 
+  it("run the plan once, and keep its page", () => {
+    const { steps } = fromYaml(readFileSync(packageFile(".github/workflows/plan.yml"), "utf8")).jobs.plan;
+    const script = steps.flatMap(({ run }) => run ?? []).join("\n");
+    assert.equal(script.match(/cli -- plan /g).length, 1);
+    assert.match(script, /--html "plan-\$STACK\.html"/);
+    assert.match(steps.at(-1).with.path, /^plan-.*matrix\.stack.*\.html$/m);
+  });
+
   it("put no expression into a script, so that inputs reach the shell as data", () => {
     const scripts = [...WORKFLOWS, ".github/actions/sign-in/action.yml"]
       .map((path) => fromYaml(readFileSync(packageFile(path), "utf8")))

@@ -1,0 +1,145 @@
+import { html } from "./markup.ts";
+
+// Each meaning has a pair of colours, an ink and a wash, and whatever is only a shape also has a pattern.
+export const STYLE = html`<style>
+:root {
+  color-scheme: light dark;
+  --page: #f4f6f9; --card: #fff; --well: #f1f4f8; --line: #d5dbe4; --text: #182230; --quiet: #526071;
+  --blue: #1d5bb8; --blue-wash: #c3d9f7; --red: #b3202c; --red-wash: #fde5e6; --green: #14692f; --green-wash: #d8f2df;
+  --amber: #7d4e00; --amber-wash: #fdecc4; --grey-wash: #dde2e9;
+}
+@media (prefers-color-scheme: dark) {
+  :root {
+    --page: #0e131a; --card: #171e28; --well: #10161e; --line: #344050; --text: #e6ebf2; --quiet: #a0adbd;
+    --blue: #86b7ff; --blue-wash: #27466f; --red: #ff9a9f; --red-wash: #451c22; --green: #7fdc9a; --green-wash: #173b25;
+    --amber: #f2c263; --amber-wash: #43330f; --grey-wash: #2d3745;
+  }
+}
+.pass, .new, .done { --ink: var(--green); --wash: var(--green-wash); }
+.fail, .error, .stranded, .misplaced, .lost, .unplaced { --ink: var(--red); --wash: var(--red-wash); }
+.unknown, .warning, .moves, .cordoned, .not-ready, .draining, .part1 { --ink: var(--amber); --wash: var(--amber-wash); }
+.info, .stays, .surge, .part0 { --ink: var(--blue); --wash: var(--blue-wash); }
+:root, .daemon, .replaced, .older, .waiting, .part2 { --ink: var(--quiet); --wash: var(--grey-wash); }
+
+* { box-sizing: border-box; }
+body {
+  max-width: 1280px; margin: 0 auto; padding: clamp(10px, 2.5vw, 24px); background: var(--page); color: var(--text);
+  font: 15px/1.45 system-ui, -apple-system, "Segoe UI", Roboto, "Noto Sans", "Liberation Sans", sans-serif;
+  overflow-wrap: anywhere;
+}
+h1, h2, h3, h4, p, ul, ol, pre { margin: 0; }
+h2 { margin: 22px 0 8px; font-size: 17px; }
+h3, h4 { font-size: 15px; }
+h4 { margin-bottom: 6px; }
+small, .quiet, .caption { color: var(--quiet); font-size: 13px; font-weight: 400; }
+code, pre { font: 0.9em ui-monospace, Menlo, Consolas, "Liberation Mono", monospace; }
+code { padding: 1px 4px; border-radius: 4px; background: color-mix(in srgb, var(--text) 8%, transparent); }
+pre { padding: 10px; border-radius: 6px; background: var(--well); white-space: pre-wrap; }
+ul { padding-left: 20px; }
+summary, label { cursor: pointer; }
+:focus-visible { outline: 3px solid var(--blue); outline-offset: 2px; border-radius: 4px; }
+
+header { padding: 16px 18px; border: 1px solid var(--ink); border-radius: 12px; background: var(--wash); }
+h1 { display: flex; flex-wrap: wrap; align-items: baseline; gap: 8px 14px; font-size: clamp(18px, 2.4vw, 22px); line-height: 1.3; }
+h1 > :last-child { flex: 1 1 16em; white-space: pre-line; }
+header p { margin-top: 8px; }
+.verdict { padding: 3px 12px; border-radius: 8px; background: var(--ink); color: var(--card); letter-spacing: 0.04em; }
+nav { display: flex; flex-wrap: wrap; gap: 0 18px; margin: 8px 2px -8px; font-size: 14px; }
+nav a { padding: 3px 0; color: var(--blue); }
+
+.card { margin-bottom: 10px; padding: 12px 14px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
+.card > * + *, .fold > * + * { margin-top: 8px; }
+.finding { border-left: 4px solid var(--ink); }
+.badge, .tag {
+  display: inline-block; padding: 0 8px; border-radius: 10px; background: var(--wash); color: var(--ink);
+  font-size: 12px; font-weight: 600; line-height: 20px; white-space: nowrap;
+}
+.badge { margin-right: 4px; vertical-align: 1px; }
+.badge.info { color: var(--text); }
+.fold > summary { padding: 2px 0; color: var(--blue); }
+.lines, .unplaced, .waves, .bars, .legend ul, .node ul { padding: 0; list-style: none; }
+.lines li + li { margin-top: 6px; }
+.unplaced li { margin-top: 6px; padding: 6px 10px; border: 1px dashed var(--ink); border-radius: 8px; background: var(--wash); }
+.unplaced li:not(.older) b { color: var(--ink); }
+
+.scroll { overflow-x: auto; }
+table { border-collapse: collapse; font-size: 14px; }
+th, td { padding: 4px 22px 4px 0; text-align: left; vertical-align: top; }
+th { color: var(--quiet); font-size: 13px; font-weight: 600; white-space: nowrap; }
+tbody td { border-top: 1px solid var(--line); }
+tbody td:not([class]) { min-width: 16em; }
+.short, .number { white-space: nowrap; }
+.number { text-align: right; font-variant-numeric: tabular-nums; }
+
+.legend, .legend ul, .legend li, .legend label, .legend [role] { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 14px; }
+.legend { justify-content: space-between; margin-bottom: 8px; color: var(--quiet); font-size: 13px; }
+.legend h3 { color: var(--text); }
+.legend li, .legend label { gap: 5px; }
+.legend label { padding: 3px 0; color: var(--text); }
+.legend input { margin: 0; accent-color: var(--blue); }
+.legend i { width: 24px; height: 16px; border-radius: 3px; font-size: 11px; line-height: 16px; }
+
+i {
+  --stroke: color-mix(in srgb, var(--ink) 45%, transparent);
+  background-color: var(--wash); box-shadow: inset 0 0 0 1px var(--stroke); color: var(--ink); font-style: normal;
+  text-align: center; forced-color-adjust: none; print-color-adjust: exact;
+}
+i.daemon, i.part2 { background-image: radial-gradient(var(--stroke) 1px, transparent 1.3px); background-size: 4px 4px; }
+i.moves, i.part1 { background-image: repeating-linear-gradient(135deg, var(--stroke) 0 2px, transparent 2px 6px); }
+i.new { background-image: repeating-linear-gradient(0deg, var(--stroke) 0 2px, transparent 2px 6px); }
+i.replaced { background-image: repeating-linear-gradient(45deg, var(--stroke) 0 1px, transparent 1px 7px); }
+i.stranded, i.misplaced {
+  --stroke: color-mix(in srgb, var(--ink) 75%, transparent);
+  background-image: repeating-linear-gradient(45deg, var(--stroke) 0 1px, transparent 1px 5px),
+    repeating-linear-gradient(135deg, var(--stroke) 0 1px, transparent 1px 5px);
+}
+i.part0 { background-color: var(--ink); }
+i.free, i.waiting { background-color: var(--card); }
+
+.pool > summary h3 { display: inline; margin-right: 6px; font-size: 16px; }
+.sides { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 440px), 1fr)); gap: 14px 22px; }
+.zones { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 140px), 1fr)); gap: 6px; }
+.zone { padding: 4px 6px 6px; border-radius: 8px; background: var(--well); }
+.zone .fold { margin-top: 4px; font-size: 13px; }
+.caption { margin: 0 2px 3px; font-size: 12px; }
+.nodes { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 168px), 1fr)); gap: 6px; }
+.side:only-child .nodes { grid-template-columns: repeat(auto-fill, minmax(min(100%, 300px), 1fr)); }
+.node { min-width: 0; border: 1px solid var(--line); border-radius: 7px; background: var(--card); font-size: 12px; }
+.node:not(.gone):hover { border-color: var(--blue); }
+.node summary { display: block; padding: 5px 6px; }
+.node summary::-webkit-details-marker { display: none; }
+.node small { display: block; font-size: 11.5px; }
+.node .tag { margin-top: 2px; }
+.name { display: block; font-weight: 600; }
+.node p, .node li { padding: 3px 6px; border-top: 1px solid var(--line); }
+.node ul { max-height: 22em; overflow-y: auto; }
+.gone { min-height: 84px; padding: 5px 6px; border: 1px dashed var(--quiet); background: none; color: var(--quiet); }
+.gone .name { margin-bottom: 10px; text-decoration: line-through; }
+.fill { display: flex; height: 34px; margin: 3px 0; border-radius: 4px; box-shadow: inset 0 0 0 1px var(--line); overflow: hidden; }
+.fill i { display: flex; align-items: center; justify-content: center; width: var(--cpu); min-width: 0; overflow: hidden; }
+.scene:has([value="memory"]:checked) .fill i { width: var(--memory); }
+.fill i:not(.stays, .daemon) { min-width: 4px; }
+.fill i span { margin: 0 2px; padding: 0 2px; border-radius: 3px; background: var(--wash); color: var(--text); font-size: 11px; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
+
+.waves > li { display: grid; grid-template-columns: 5.5em minmax(0, 1fr) minmax(0, 2fr); gap: 4px 14px; align-items: start; padding: 5px 0; border-top: 1px solid var(--line); }
+.card > .waves + .waves { margin-top: 0; }
+.strip { display: flex; gap: 3px; }
+.strip i { min-width: 14px; height: 22px; border-radius: 4px; color: var(--text); font-size: 12px; line-height: 22px; }
+
+.bars li { display: grid; grid-template-columns: minmax(0, 1fr) minmax(0, 3fr) 6.5em; gap: 2px 14px; padding: 7px 0; border-top: 1px solid var(--line); }
+.bars small { display: block; }
+.bar { display: flex; height: 20px; margin: 1px 0; }
+.bar i { min-width: 1px; }
+.bar i:first-child { border-radius: 4px 0 0 4px; }
+.bar i:last-child { border-start-end-radius: 4px; border-end-end-radius: 4px; }
+
+@media (max-width: 640px) {
+  .card { padding: 10px; }
+  .zones { grid-template-columns: minmax(0, 1fr); }
+  .nodes, .side:only-child .nodes { grid-template-columns: repeat(auto-fit, minmax(140px, 1fr)); }
+  .gone { min-height: 0; }
+  .waves > li { grid-template-columns: 5.5em minmax(0, 1fr); }
+  .bars li { grid-template-columns: minmax(0, 1fr) auto; }
+  .waves > li > div, .bars li > :nth-child(2) { grid-area: 2 / 1 / 3 / 3; }
+}
+</style>`;

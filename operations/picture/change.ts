@@ -1,0 +1,109 @@
+// A cluster before a change, beside the same cluster after it.
+import { poolLabelOf } from "../../model/azure/node-pool.ts";
+import { groupBy, sortBy, unique } from "../../model/collections.ts";
+import type { Node } from "../../model/kubernetes/objects.ts";
+import { poolsIn } from "../../model/kubernetes/reasons.ts";
+import { total } from "../../model/kubernetes/usage.ts";
+import type { Comparison, Stage } from "../../rehearsal/compare.ts";
+import type { Failure } from "../../rehearsal/outcome.ts";
+import type { PodId, Replica, World } from "../../rehearsal/world.ts";
+import { type Marking, nodeBoxes } from "./nodes.ts";
+import type { NodeBox, Picture, PoolBox, Scene } from "./picture.ts";
+import { type Setback, unplacedOf } from "./unplaced.ts";
+
+type Trouble = Failure & { stage?: Stage; isOlder?: boolean };
+
+export interface Changed {
+  before: World;
+  after: World;
+  failures: readonly Trouble[];
+  /** The moves that the change is blamed for. All of them if omitted. */
+  moved?: ReadonlySet<PodId>;
+  poolOf?(node: Node): string;
+}
+
+/** Pods that do not exist yet are in no box, so their line says which they are. */
+const FUTURE: Partial<Record<Stage, string>> = {
+  next: "at its next start",
+  peak: "at its HPA's maximum",
+  surge: "in a rollout",
+  update: "at its next update",
+};
+
+function setbackOf({ replica, reason, kind, when, stage, isOlder }: Trouble): Setback {
+  const moment = (stage && FUTURE[stage]) ?? (when === "now" ? "" : when);
+  return { replica, reason, isOlder, event: `${kind === "refused" ? "refused" : "no node"} ${moment}`.trim() };
+}
+
+type Marker = (replica: Replica) => Marking;
+
+function markers({ before, after, failures, moved }: Changed): [before: Marker, after: Marker] {
+  const blamed = failures.filter(({ isOlder, stage }) => !isOlder && !(stage && FUTURE[stage]));
+  const failed = new Map(blamed.map((failure) => [failure.replica.id, setbackOf(failure).event]));
+  const marker =
+    (other: World, direction: string, alone: Marking["mark"]) =>
+    ({ id, node }: Replica): Marking => {
+      if (failed.has(id)) return { mark: "stranded", note: failed.get(id) };
+      const elsewhere = other.replicas.get(id)?.node;
+      const isByChance = moved !== undefined && !moved.has(id) && other.replicas.has(id);
+      if (elsewhere === node || isByChance) return { mark: "stays" };
+      return elsewhere ? { mark: "moves", note: `${direction} ${elsewhere}` } : { mark: alone };
+    };
+  return [marker(after, "to", "replaced"), marker(before, "from", "new")];
+}
+
+/** What became of each node. One that is gone keeps its place afterwards, as an empty box. */
+function withFates(before: readonly NodeBox[], after: readonly NodeBox[]): NodeBox[] {
+  const [was, kept] = [new Map(before.map((node) => [node.name, node])), new Set(after.map(({ name }) => name))];
+  const marked = after.map((node): NodeBox => {
+    const old = was.get(node.name);
+    if (!old || (old.mark === "stopped" && !node.mark)) return { ...node, mark: "new" };
+    return node.mark === "not ready" && old.mark !== "not ready" ? { ...node, mark: "lost", pods: [] } : node;
+  });
+  const gone = before
+    .filter(({ name }) => !kept.has(name))
+    .map((node): NodeBox => ({ ...node, mark: "removed", pods: [] }));
+  return sortBy([...marked, ...gone], ({ name }) => `${was.has(name) ? 0 : 1} ${name}`);
+}
+
+function looksTheSame(sides: readonly (readonly NodeBox[])[]): boolean {
+  const pods = sides.flat().flatMap((node) => node.pods);
+  const looks = sides.map((nodes) =>
+    JSON.stringify([
+      nodes.map(({ name, mark, allocatable }) => [name, mark, allocatable]),
+      total(nodes.flatMap((node) => node.pods)),
+    ]),
+  );
+  return unique(looks).length === 1 && pods.every(({ mark }) => mark === "stays" || mark === "daemon");
+}
+
+export function changeScene(title: string, change: Changed): Scene {
+  const { before, after, failures, poolOf = (node) => poolLabelOf(node, after.poolLabel) } = change;
+  const [leaving, arriving] = markers(change);
+  const [old, now] = [nodeBoxes(before, poolOf, leaving), nodeBoxes(after, poolOf, arriving)];
+  const names = sortBy(unique([...old.keys(), ...now.keys()]), String);
+  const poolOfNode = new Map(before.hosts.map(({ node }) => [node.metadata.name, poolOf(node)]));
+  // A pod is listed under the pool that it asks for, else under the one where it runs.
+  const byPool = groupBy(failures, ({ replica, reason }) => {
+    const [home, asked] = [poolOfNode.get(before.replicas.get(replica.id)?.node ?? ""), poolsIn(reason)];
+    return home && asked.includes(home) ? home : (asked.find((label) => names.includes(label)) ?? home);
+  });
+  const unplacedIn = (name?: string) => unplacedOf((byPool.get(name) ?? []).map(setbackOf));
+  const pools = names.map((name): PoolBox => {
+    const [first, unplaced] = [old.get(name) ?? [], unplacedIn(name)];
+    const sides: [NodeBox[], NodeBox[]] = [first, withFates(first, now.get(name) ?? [])];
+    return { name, sides, unplaced, isUnchanged: unplaced.every(({ isOlder }) => isOlder) && looksTheSame(sides) };
+  });
+  return { title, pools, unplaced: unplacedIn(undefined) };
+}
+
+export function comparisonPicture({ before, after, troubles, moves }: Comparison): Picture {
+  const moved = new Set(moves.map(({ replica }) => replica.id));
+  const scene = changeScene("Before and after", {
+    before: before.world,
+    after: after.world,
+    failures: troubles,
+    moved,
+  });
+  return { scenes: [{ ...scene, note: "Both sides show the cluster once every pod has restarted." }] };
+}

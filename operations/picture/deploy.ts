@@ -1,0 +1,13 @@
+// A cluster before and after a release or a peak.
+import type { Deployed } from "../../rehearsal/deploys.ts";
+import { failuresOf } from "../../rehearsal/outcome.ts";
+import type { World } from "../../rehearsal/world.ts";
+import { changeScene } from "./change.ts";
+import type { Picture } from "./picture.ts";
+
+export function deployPicture(before: World, { outcome, failures, runs }: Deployed): Picture {
+  const all = [...failures, ...[...runs.values()].flatMap(failuresOf)];
+  const scene = changeScene("Before and after", { before, after: outcome.world, failures: all });
+  const note = runs.size > 0 ? "Each Job was tried by itself afterwards, and its pods are in no box." : undefined;
+  return { scenes: [{ ...scene, note }] };
+}

@@ -1,0 +1,32 @@
+// What each pool's VMs cost now and at best, and the cluster on both layouts.
+import { toCents } from "../../model/cost/money.ts";
+import type { Advice, Optimum } from "../optimize/advice.ts";
+import { costOfParts, shownLayout } from "../optimize/best.ts";
+import { changeScene } from "./change.ts";
+import { moneyPicture } from "./money.ts";
+import type { Bar, Picture } from "./picture.ts";
+
+function barsOf({ subject: { label, cost, pools }, move }: Advice): Bar[] {
+  const now = {
+    name: label,
+    amounts: cost === undefined ? undefined : [toCents(cost)],
+    note: `now: ${shownLayout(pools)}`,
+    isOld: true,
+  };
+  if (!move) return [now];
+  return [now, { name: label, amounts: [toCents(costOfParts(move.parts))], note: `best: ${shownLayout(move.parts)}` }];
+}
+
+export function optimumPicture({ view, prices, advice, before, after }: Optimum): Picture {
+  // Where no layout passes, these are the pods that the closest one leaves over.
+  const failures = advice
+    .flatMap(({ best, move }) => (move ? [] : best.answer.leftOver))
+    .map(({ replica, reason }) => ({ replica, reason, kind: "stranded", when: "now" }) as const);
+  const scene = changeScene("Before and after", { before, after, failures, poolOf: (node) => view.labelOf(node) });
+  const note = failures.length > 0 ? "A pool for which no layout passes is drawn as it is now." : undefined;
+  const title = `VMs now and at best, in ${prices.currency} a month`;
+  return {
+    ...moneyPicture(prices, [{ title, parts: ["VMs"], bars: advice.flatMap(barsOf) }]),
+    scenes: [{ ...scene, note }],
+  };
+}

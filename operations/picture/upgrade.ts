@@ -1,0 +1,54 @@
+// An upgrade's waves, and each pool before and after its own.
+import { NO_POOL, poolNameOf } from "../../model/azure/node-pool.ts";
+import { sum } from "../../model/collections.ts";
+import { failuresOf } from "../../rehearsal/outcome.ts";
+import type { Harm } from "../../rehearsal/upgrade/harm.ts";
+import type { PoolUpgrade, Upgrade } from "../../rehearsal/upgrade/pools.ts";
+import { changeScene } from "./change.ts";
+import { nodeBox } from "./nodes.ts";
+import type { Picture, PoolWaves } from "./picture.ts";
+import { unplacedOf } from "./unplaced.ts";
+
+const EVENTS: Record<Harm["kind"], string> = {
+  stranded: "no node",
+  refused: "refused",
+  blocked: "blocks the drain",
+  starved: "blocks the drain",
+};
+
+function wavesOf({ pool, nodes, declared }: PoolUpgrade): PoolWaves {
+  const [{ waves }] = declared.walks;
+  return {
+    pool: pool.name,
+    nodes,
+    surge: sum(waves.map(({ added }) => added.length)),
+    waves: waves.map(({ number, drained, deletes, evicted, harms }) => ({
+      number,
+      done: Math.min(nodes, (number - 1) * declared.pace.atOnce),
+      drained: drained.map((host) => nodeBox(host, [])),
+      endsSurge: deletes,
+      evicted,
+      harms: unplacedOf(harms.map((harm) => ({ ...harm, event: EVENTS[harm.kind] }))),
+    })),
+  };
+}
+
+export const wavesPicture = ({ pools }: Upgrade): Picture => ({ waves: pools.map(wavesOf) });
+
+export function upgradePicture(upgrade: Upgrade): Picture {
+  const { start } = upgrade;
+  const pools = upgrade.pools.flatMap(({ pool, declared }) => {
+    const [{ outcome }] = declared.walks;
+    const failures = failuresOf(outcome).filter(({ replica }) => start.replicas.get(replica.id)?.node);
+    const scene = changeScene("", {
+      before: start,
+      after: outcome.world,
+      failures,
+      poolOf: (node) => poolNameOf(node) ?? NO_POOL,
+    });
+    const unplaced = [scene, ...scene.pools].flatMap((part) => part.unplaced);
+    return scene.pools.filter(({ name }) => name === pool.name).map((own) => ({ ...own, unplaced }));
+  });
+  const note = "After is the end of that pool's last wave. A pod that waits only during a wave is shown in that wave.";
+  return { ...wavesPicture(upgrade), scenes: [{ title: "Before and after", note, pools, unplaced: [] }] };
+}
