@@ -32,12 +32,12 @@ export interface PoolQuestion {
 }
 
 /** Of two pools with one label, the one that stays is the model. */
-function modelHosts(view: ClusterView, world: World, label: string, declared?: Pool): Host[] {
+function modelHosts(view: ClusterView, world: World, label: string, declared?: Pool, name = declared?.name): Host[] {
   const byName = groupBy(
     world.hosts.filter(({ node }) => view.labelOf(node) === label),
     ({ node }) => poolNameOf(node),
   );
-  const hosts = byName.get(declared?.name ?? "") ?? [...byName.values()].sort((a, b) => b.length - a.length)[0];
+  const hosts = byName.get(name ?? "") ?? [...byName.values()].sort((a, b) => b.length - a.length)[0];
   const running = hosts?.find((host) => !isStopped(host));
   if (hosts)
     return hosts.map((host) =>
@@ -99,17 +99,22 @@ function resizer(
   };
 }
 
-/** With `admit`, the nodes carry the stack's labels and taints, as they do where its policies are in force. */
+/**
+ * With `admit`, the nodes carry the stack's labels and taints, as they do where its policies are in force.
+ * `poolName` picks the model among pools that share the label.
+ */
 export function poolQuestion(
   view: ClusterView,
   label: string,
-  options: Hardware & { admit?: boolean } = {},
+  options: Hardware & { admit?: boolean; poolName?: string } = {},
 ): PoolQuestion {
   const world = { ...worldOf(view.snapshot, view.stack), poolLabel: view.poolLabel };
-  const declared = view.stack?.pools.find((pool) => pool.label === label && pool.state === "active");
+  const declared = view.stack?.pools.find(
+    (pool) => pool.label === label && pool.state === "active" && pool.name === (options.poolName ?? pool.name),
+  );
   const asDeclared = (host: Host): Host =>
     options.admit && declared ? { ...host, node: relabelled(host.node, declared) } : host;
-  const current = modelHosts(view, world, label, declared).map(asDeclared);
+  const current = modelHosts(view, world, label, declared, options.poolName).map(asDeclared);
   const running = replicasOn(
     world,
     world.hosts.filter(({ node }) => view.labelOf(node) === label),

@@ -1,4 +1,5 @@
 // Asks the scheduler whether a pool's pods fit on a number of nodes.
+import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "../../model/collections.ts";
 import { type Host, hostName, lost, zoneOf } from "../../model/kubernetes/hosts.ts";
 import { dependsOnOtherPods, podRequests, workloadKey } from "../../model/kubernetes/pods.ts";
@@ -8,7 +9,7 @@ import { claimsOf } from "../../model/kubernetes/volumes.ts";
 import { placePods } from "../../rehearsal/changes/add-pods.ts";
 import { inOrder, type Order } from "../../rehearsal/changes/order.ts";
 import { onlyNodes } from "../../rehearsal/changes/set-nodes.ts";
-import { type Failure, failuresOf } from "../../rehearsal/outcome.ts";
+import { type Change, type Failure, failuresOf } from "../../rehearsal/outcome.ts";
 import type { Programs } from "../../rehearsal/programs/index.ts";
 import { failureOnEmpty, firstThat, nearestThat } from "../../rehearsal/search.ts";
 import { simulate } from "../../rehearsal/simulate.ts";
@@ -28,6 +29,8 @@ export interface Answer {
   usage: Usage;
   podSlots: number;
   leftOver: Failure[];
+  /** Where the scheduler put the pods. */
+  world: World;
 }
 
 interface Loss {
@@ -38,7 +41,7 @@ interface Loss {
 const MOST_NODES = 1000;
 
 /** The losses that differ: each zone, or one node of each kind in each zone, the largest first. */
-function losses(hosts: readonly Host[], lose: Demands["lose"], special: ReadonlySet<string>): Loss[] {
+export function losses(hosts: readonly Host[], lose: Demands["lose"], special: ReadonlySet<string>): Loss[] {
   if (!lose || hosts.length === 0) return [{ gone: [] }];
   const size = (gone: Host[]): number =>
     usageOf(
@@ -127,7 +130,7 @@ export class Trial {
     };
   }
 
-  #bySums(hosts: readonly Host[], { gone, losing }: Loss): Answer {
+  #bySums(hosts: readonly Host[], { gone, losing }: Loss): Omit<Answer, "world"> {
     const left = hosts.filter((host) => !gone.includes(host));
     const usage = usageOf(
       left.map(({ node }) => node),
@@ -140,19 +143,37 @@ export class Trial {
     return { fits: RESOURCES.every(hasRoom) && usage.pods <= podSlots, losing, usage, podSlots, leftOver: [] };
   }
 
-  async #rehearse(hosts: readonly Host[], loss: Loss, order: Order): Promise<Answer> {
+  async #answer(before: World, hosts: readonly Host[], loss: Loss, change: Change): Promise<Answer> {
     const standing = hosts.map((host) => (loss.gone.includes(host) ? lost(host) : host));
-    const changes = [onlyNodes([...standing, ...this.#around.hosts]), placePods(inOrder(this.replicas, order))];
-    const [leftOver, sums] = [
-      failuresOf(await simulate(this.#programs, this.#around, changes)),
-      this.#bySums(hosts, loss),
-    ];
-    return { ...sums, fits: sums.fits && leftOver.length === 0, leftOver };
+    const outcome = await simulate(this.#programs, before, [onlyNodes([...standing, ...this.#around.hosts]), change]);
+    const [leftOver, sums] = [failuresOf(outcome), this.#bySums(hosts, loss)];
+    return { ...sums, fits: sums.fits && leftOver.length === 0, leftOver, world: outcome.world };
+  }
+
+  #rehearse(hosts: readonly Host[], loss: Loss, order: Order): Promise<Answer> {
+    return this.#answer(this.#around, hosts, loss, placePods(inOrder(this.replicas, order)));
+  }
+
+  /** With nothing lost. The pods that run on these nodes stay, and only the others are placed. */
+  staying(hosts: readonly Host[], order: Order = "largest first"): Promise<Answer> {
+    const names = new Set(hosts.map(hostName));
+    // A pod that is to grow must find the room first, on its own node if it can.
+    const stays = ({ node = "", pod, origin }: Replica): boolean =>
+      names.has(node) && isDeepStrictEqual(podRequests(pod), podRequests(origin));
+    const seated = this.replicas.filter(stays).map((replica) => [replica.id, replica] as const);
+    const others = this.replicas
+      .filter((replica) => !stays(replica))
+      .map((replica) => ({ ...replica, home: names.has(replica.node ?? "") ? replica.node : undefined }));
+    const before = { ...this.#around, replicas: new Map([...this.#around.replicas, ...seated]) };
+    return this.#answer(before, hosts, { gone: [] }, placePods(inOrder(others, order)));
   }
 
   /** The worst case on this many nodes. */
-  async on(count: number, order: Order = "largest first"): Promise<Answer> {
-    const hosts = this.#question.hostsAt(count);
+  on(count: number, order?: Order): Promise<Answer> {
+    return this.onHosts(this.#question.hostsAt(count), order);
+  }
+
+  async onHosts(hosts: readonly Host[], order: Order = "largest first"): Promise<Answer> {
     const [first = { gone: [] }, ...rest] = losses(hosts, this.#demands.lose, this.#question.irreplaceable);
     let worst = await this.#rehearse(hosts, first, order);
     for (const loss of rest) {

@@ -1,0 +1,131 @@
+// The cheapest layout of one label that the scheduler accepts.
+import { sum, unique } from "../../model/collections.ts";
+import type { Host } from "../../model/kubernetes/hosts.ts";
+import { platformLabel } from "../../model/stack/stack.ts";
+import { plural } from "../../model/text.ts";
+import type { Programs } from "../../rehearsal/programs/index.ts";
+import type { ClusterView } from "../cluster-view.ts";
+import { type Answer, type Demands, Trial } from "../fit/trial.ts";
+import type { Progress } from "../result.ts";
+import type { Choice } from "./choices.ts";
+import { Demand } from "./demand.ts";
+import { idlePodsOf, pose, worthwhile } from "./pose.ts";
+import { type Layout, MOST_NODES, type Problem, sizesIn } from "./solver/problem.ts";
+import { search, type Verdict } from "./solver/search.ts";
+import type { Subject } from "./subject.ts";
+
+export type Part = Choice & { nodes: number };
+
+export interface Asking extends Demands {
+  view: ClusterView;
+  programs: Programs;
+  /** The percentage that each further pool must save. */
+  minSaving: number;
+  progress: Progress;
+}
+
+export interface Best {
+  trial: Trial;
+  /** Empty for a pool that needs no node, and missing if no layout passes. */
+  parts?: Part[];
+  /** The rehearsal that accepted it, else the one that came closest. */
+  answer: Answer;
+  lowerBound: number;
+  rehearsals: number;
+}
+
+export const hostsOf = (parts: readonly Part[]): Host[] => parts.flatMap(({ hostsAt, nodes }) => hostsAt(nodes));
+export const costOfParts = (parts: readonly Part[]): number => sum(parts.map(({ price, nodes }) => price * nodes));
+
+export function shownLayout(parts: readonly { vmSize: string; nodes: number }[]): string {
+  const shown = parts.filter(({ nodes }) => nodes > 0).map(({ vmSize, nodes }) => `${nodes} x ${vmSize || "?"}`);
+  return shown.join(" + ") || "no nodes";
+}
+
+/** A count and not a time, so that the answer does not depend on the machine. */
+const triesFor = (pods: number): number => Math.max(4, Math.round(12_000 / (pods + 250)));
+
+function leastNodes({ stack }: ClusterView, { label, isSystem, declared }: Subject, isIdle: boolean): number {
+  if (isSystem) return declared && stack ? stack.cluster.minSystemNodes : 1;
+  return Number((stack && platformLabel(stack) === label) || (isIdle && !declared?.autoscaled));
+}
+
+function verdictOf(answer: Answer, demand: Demand): Verdict & { answer: Answer } {
+  const needs = answer.leftOver.map(({ replica }) => demand.needs(replica.pod));
+  const lacking = answer.leftOver.map(({ reason }) =>
+    demand.resources.indexOf(reason.kind === "resource" ? reason.resource : reason.kind),
+  );
+  return {
+    answer,
+    fits: answer.fits,
+    leftOver: demand.resources.map((_, resource) => sum(needs.map((one) => one[resource] ?? 0))),
+    lacking: unique(lacking),
+  };
+}
+
+/** Twice what the sums ask for, of the dearest size. What is left over there shows why nothing passes. */
+function ample({ offers, shapes, zones }: Problem): Layout {
+  const room = offers.at(-1)?.room ?? [];
+  const counts = room.map((each, resource) =>
+    each > 0 ? sum(shapes.map(({ count, needs }) => count * (needs[resource] ?? 0))) / each : 0,
+  );
+  const nodes = Math.min(MOST_NODES, 2 * zones * Math.ceil(Math.max(1, ...counts) / zones));
+  return offers.map((_, offer) => (offer === offers.length - 1 ? nodes : 0));
+}
+
+/** The pools as they are, if all their sizes may be chosen. */
+function asItIs({ pools }: Subject, choices: readonly Choice[]): Part[] | undefined {
+  const wanted = pools.filter(({ nodes, isDraining }) => nodes > 0 && !isDraining);
+  const parts = choices.flatMap((choice) => (choice.pool?.nodes ? { ...choice, nodes: choice.pool.nodes } : []));
+  return parts.length > 0 && parts.length === wanted.length ? parts : undefined;
+}
+
+export async function bestLayout(subject: Subject, offered: readonly Choice[], asking: Asking): Promise<Best> {
+  const { view, programs, lose, headroom, minSaving, progress } = asking;
+  const { question, label } = subject;
+  const [all, idle] = [question.replicas.map(({ pod }) => pod), idlePodsOf(view, subject)];
+  const demand = new Demand(view.snapshot, [...all, ...idle]);
+  const choices = worthwhile(offered, demand, [...all, ...idle]);
+  // A pod that waits is left out only if no size on offer would take it.
+  const everyKind = choices.flatMap(({ samples }) => samples);
+  const trial = await Trial.of(programs, { ...question, hostsAt: () => everyKind }, asking);
+  const [pods, least] = [trial.replicas.map(({ pod }) => pod), leastNodes(view, subject, idle.length > 0)];
+  if (pods.length + least === 0) {
+    const answer = { ...(await trial.staying([])), fits: true };
+    return { trial, parts: [], answer, lowerBound: 0, rehearsals: 0 };
+  }
+
+  let rehearsals = 0;
+  const partsOf = (layout: Layout): Part[] =>
+    sizesIn(layout)
+      .map((offer) => ({ ...(choices[offer] as Choice), nodes: layout[offer] ?? 0 }))
+      .sort((a, b) => b.nodes * b.price - a.nodes * a.price);
+  const rehearse = (parts: readonly Part[]): Promise<Answer> => {
+    progress(`Rehearsing ${plural(pods.length, "pod")} of ${label} on ${shownLayout(parts)}`);
+    rehearsals++;
+    return trial.onHosts(hostsOf(parts));
+  };
+  const problem = pose(subject, { demand, choices, pods, idle, lose, headroom, leastNodes: least });
+  const judge = async (layout: Layout) => verdictOf(await rehearse(partsOf(layout)), demand);
+  const effort = { minSaving: minSaving / 100, tries: triesFor(pods.length) };
+  const { best, lowerBound, rejected } = await search(problem, judge, effort);
+  const found = (parts: Part[] | undefined, answer: Answer): Best => ({
+    trial,
+    parts,
+    answer,
+    lowerBound: Math.min(lowerBound, parts ? costOfParts(parts) : lowerBound),
+    rehearsals,
+  });
+
+  // Today's nodes may hold a packing that the scheduler would not find again.
+  const present = asItIs(subject, choices);
+  if (present && costOfParts(present) <= (best?.cost ?? Number.POSITIVE_INFINITY) + 1e-6) {
+    const answer = await (lose ? rehearse(present) : trial.staying(hostsOf(present)));
+    if (answer.fits) return found(present, answer);
+  }
+  if (best) return found(partsOf(best.layout), best.verdict.answer);
+  const [closest] = rejected.map(({ answer }) => answer).sort((a, b) => a.leftOver.length - b.leftOver.length);
+  if (closest) return found(undefined, closest);
+  const answer = await rehearse(partsOf(ample(problem)));
+  return found(undefined, answer);
+}

@@ -1,0 +1,101 @@
+// What a reader must know beside the figures: the risks of each layout, and what was not looked at.
+import { sum, unique } from "../../model/collections.ts";
+import { monthlyRate } from "../../model/cost/prices.ts";
+import type { Finding } from "../../model/findings.ts";
+import { accepts, hostName } from "../../model/kubernetes/hosts.ts";
+import { isRecreated, workloadKey } from "../../model/kubernetes/pods.ts";
+import { isTiedToNode } from "../../model/kubernetes/templates.ts";
+import { claimsOf, reachesVolumes } from "../../model/kubernetes/volumes.ts";
+import { listed } from "../../model/text.ts";
+import type { Replica } from "../../rehearsal/world.ts";
+import { budgetFindings } from "../budget-findings.ts";
+import { leftOut } from "../fit/left-out.ts";
+import { finding } from "../result.ts";
+import { type Advice, isUnchanged, type Optimum } from "./advice.ts";
+import { whyRefused } from "./choices.ts";
+
+function eachWorkload(replicas: readonly Replica[], rule: string, message: string): Finding[] {
+  const workloads = new Map(replicas.map(({ workload }) => [workloadKey(workload), workload]));
+  return [...workloads.values()].map((workload) => finding("warning", rule, workload, message));
+}
+
+export function risksOf({ view: { snapshot }, demands }: Optimum, advice: Advice): Finding[] {
+  const { subject, move } = advice;
+  if (!move) return [];
+  const [about, nodes] = [{ name: subject.label }, new Map(move.hosts.map((host) => [hostName(host), host.node]))];
+  const pinned = move.moved.filter(({ node = "", pod }) => {
+    const home = nodes.get(node);
+    return home && !accepts(home, pod);
+  });
+  const bound = move.moved.filter(({ origin }) => !isRecreated(origin) || isTiedToNode(origin, snapshot));
+  const tight = `The fit is tight: it holds when the largest pods arrive first, and fails ${move.failsWhen}. Pass --headroom for a firmer layout.`;
+  const alone = "The layout is one node, so its pods all stop when that fails. Pass --lose node to survive that.";
+  const isAlone = move.hosts.length === 1 && !demands.lose && !isUnchanged(advice);
+  return [
+    ...(move.failsWhen ? [finding("warning", "tight-fit", about, tight)] : []),
+    ...(isAlone ? [finding("warning", "single-node", about, alone)] : []),
+    ...eachWorkload(
+      pinned,
+      "pinned",
+      "It selects its pool by name, and the new pool has another. Point it at the pool's label first: `retire --check --patches` writes the edit.",
+    ),
+    ...eachWorkload(
+      bound,
+      "not-recreated",
+      "Its node would go, and nothing makes it again elsewhere. It has room in the layout, and must be moved by hand.",
+    ),
+    ...budgetFindings(
+      snapshot,
+      move.moved.map(({ origin }) => origin),
+      "warning",
+    ).filter(({ rule }) => rule !== "pdb-exhausted"),
+  ];
+}
+
+function hasOddZones({ subject, move }: Advice, { view }: Optimum): boolean {
+  const isZonal = ({ pod }: Replica): boolean =>
+    claimsOf(pod).length > 0 && subject.models.some(({ node }) => !reachesVolumes(node, pod, view.snapshot));
+  const isOdd = move?.parts.some(({ pool, nodes }) => !pool && nodes % subject.models.length > 0);
+  return Boolean(isOdd && move?.replicas.some(isZonal));
+}
+
+function unusedSizes({ sizes = [], prices }: Optimum, { subject }: Advice): string[] {
+  return sizes.flatMap((size) => {
+    const isPriced = monthlyRate(prices, subject.isSpot ? "spot" : "vm", size.name);
+    const why = isPriced ? whyRefused(size, subject) : `it has no price for ${prices.region}`;
+    return why ? [`${size.name} for ${subject.label}: ${why}.`] : [];
+  });
+}
+
+function gapsOf(optimum: Optimum, advice: Advice): (string | false)[] {
+  const { subject, move, rightSized } = advice;
+  const { label, question } = subject;
+  const unpriced = subject.pools.filter(({ nodes, price }) => nodes > 0 && price === undefined);
+  const sizes = unique(unpriced.map(({ vmSize }) => vmSize || "nodes that name no VM size"));
+  const perSize = (move?.parts ?? []).flatMap(({ hostsAt }) => leftOut(optimum.view, { ...question, hostsAt }));
+  const hasPods = question.replicas.length > 0;
+  return [
+    sizes.length > 0 && `What ${label} costs now: there is no price for ${listed(sizes)}.`,
+    ...unusedSizes(optimum, advice),
+    !rightSized &&
+      hasPods &&
+      !subject.isSystem &&
+      `What right-sizing would add for ${label}: the input has no pod metrics and no VPA recommendations.`,
+    hasOddZones(advice, optimum) &&
+      `Which zones Azure gives the odd nodes of ${label}, whose pods have zonal disks. They are taken to go to the first zones.`,
+    ...(perSize.length > 0 ? perSize : leftOut(optimum.view, question)),
+  ];
+}
+
+export function notCheckedIn(optimum: Optimum): string[] {
+  const { advice, leftAlone, prices } = optimum;
+  const newPools = sum(advice.map(({ move }) => move?.parts.filter(({ pool }) => !pool).length ?? 0));
+  const lines = [
+    ...[...leftAlone].map(([label, why]) => `Pool ${label}: ${why}.`),
+    ...advice.flatMap((one) => gapsOf(optimum, one)),
+    newPools > 0 &&
+      "Quota, stock and the speed of a core on the new sizes. The figures leave out OS disks, which `cost` counts.",
+    ...prices.remarks,
+  ];
+  return unique(lines.filter((line) => typeof line === "string"));
+}

@@ -1,0 +1,118 @@
+import { poolNameOf } from "../../model/azure/node-pool.ts";
+import type { Prices } from "../../model/cost/prices.ts";
+import { UserError } from "../../model/errors.ts";
+import { RESOURCES } from "../../model/kubernetes/usage.ts";
+import { listed } from "../../model/text.ts";
+import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { type World, worldOf } from "../../rehearsal/world.ts";
+import type { ClusterView } from "../cluster-view.ts";
+import type { Demands } from "../fit/trial.ts";
+import type { Progress, Result } from "../result.ts";
+import { hasUsageData, possibleCuts, withCuts } from "../rightsize/cuts.ts";
+import { requireEssentials } from "../snapshot/snapshot.ts";
+import type { StackFile } from "../stack-file.ts";
+import type { Advice, Optimum } from "./advice.ts";
+import { type Asking, bestLayout } from "./best.ts";
+import { type Choice, choicesFor, sizesNamed } from "./choices.ts";
+import { moveTo } from "./move.ts";
+import { report } from "./report.ts";
+import { labelsIn, type Subject, subjectOf, whyLeftAlone } from "./subject.ts";
+import { writeLayout } from "./write.ts";
+
+export interface OptimizeOptions extends Demands {
+  pool?: string;
+  sizes?: readonly string[];
+  maxPods?: number;
+  /** The percentage that each further pool must save. */
+  minSaving?: number;
+  /** The stack file to edit, and where to write the result. */
+  write?: { base: StackFile; path: string };
+}
+
+const MIN_SAVING_PERCENT = 2;
+/** As `rightsize` has it by default. */
+const USAGE_MARGIN_PERCENT = 20;
+
+/** The best layout once every request is cut as far as its usage allows. */
+async function rightSized(subject: Subject, choices: Choice[], asking: Asking): Promise<Advice["rightSized"]> {
+  const [{ snapshot }, { question }] = [asking.view, subject];
+  const pods = question.replicas.map(({ pod }) => pod);
+  if (subject.isSystem || !hasUsageData(snapshot, pods)) return undefined;
+  const cuts = RESOURCES.flatMap((resource) => possibleCuts(snapshot, pods, resource, USAGE_MARGIN_PERCENT));
+  if (cuts.length === 0) return {};
+  const smaller = withCuts(pods, cuts);
+  const replicas = question.replicas.map((replica, index) => ({ ...replica, pod: smaller[index] ?? replica.pod }));
+  return { parts: (await bestLayout({ ...subject, question: { ...question, replicas } }, choices, asking)).parts };
+}
+
+function labelsToSolve(view: ClusterView, pool: string | undefined): string[] {
+  const labels = labelsIn(view);
+  if (pool === undefined) return labels;
+  if (!labels.includes(pool)) throw new UserError(`No pool has the label ${pool}. Pass one of ${labels.join(", ")}.`);
+  const why = whyLeftAlone(view, pool);
+  if (why) throw new UserError(`Pool ${pool} has no layout to choose: ${why}. Name another with --pool.`);
+  return [pool];
+}
+
+function worldAfter(view: ClusterView, before: World, advice: readonly Advice[]): World {
+  const solved = new Set(advice.flatMap(({ subject, move }) => (move ? subject.label : [])));
+  const moves = advice.flatMap(({ move }) => move ?? []);
+  const placed = moves.flatMap(({ replicas }) => replicas.map((replica) => [replica.id, replica] as const));
+  return {
+    ...before,
+    hosts: [
+      ...before.hosts.filter(({ node }) => !solved.has(view.labelOf(node))),
+      ...moves.flatMap(({ hosts }) => hosts),
+    ],
+    replicas: new Map([...before.replicas, ...placed]),
+  };
+}
+
+export async function findOptimum(
+  view: ClusterView,
+  prices: Prices,
+  options: OptimizeOptions,
+  progress: Progress,
+): Promise<Optimum> {
+  const { snapshot, stack } = view;
+  requireEssentials(snapshot);
+  const { lose, headroom, maxPods, minSaving = MIN_SAVING_PERCENT } = options;
+  const [labels, sizes] = [labelsToSolve(view, options.pool), options.sizes && sizesNamed(view, options.sizes)];
+  const leftAlone = new Map<string, string>();
+  const work = labels.flatMap((label) => {
+    const subject = whyLeftAlone(view, label) ? undefined : subjectOf(view, label, prices);
+    const choices = subject ? choicesFor(view, subject, prices, { sizes, maxPods }) : [];
+    if (subject && choices.length > 0) return { subject, choices };
+    const lacksPrice = `no size that suits it has a ${subject?.isSpot ? "spot " : ""}price for ${prices.region}`;
+    leftAlone.set(label, whyLeftAlone(view, label) ?? lacksPrice);
+    return [];
+  });
+  if (work.length === 0) {
+    const reasons = listed([...leftAlone].map(([label, why]) => `${label} (${why})`));
+    throw new UserError(`There is no layout to choose for ${reasons}. Check --sizes and --prices.`);
+  }
+  const live = snapshot.all("Node").flatMap((node) => poolNameOf(node) ?? []);
+  const taken = new Set([...live, ...(stack?.pools.map(({ name }) => name) ?? [])]);
+  const advice: Advice[] = [];
+  await withPrograms(snapshot, async (programs) => {
+    const asking = { view, programs, lose, headroom, minSaving, progress };
+    for (const { subject, choices } of work) {
+      const best = await bestLayout(subject, choices, asking);
+      const move = best.parts && (await moveTo(subject, best, asking, taken));
+      advice.push({ subject, best, move, rightSized: await rightSized(subject, choices, asking) });
+    }
+  });
+  const before = worldOf(snapshot, stack);
+  const after = worldAfter(view, before, advice);
+  return { view, prices, demands: { lose, headroom }, maxPods, sizes, advice, leftAlone, before, after };
+}
+
+export async function optimize(
+  view: ClusterView,
+  prices: Prices,
+  options: OptimizeOptions,
+  progress: Progress,
+): Promise<Result> {
+  const optimum = await findOptimum(view, prices, options, progress);
+  return report(optimum, options.write && (await writeLayout(optimum, options.write, progress)));
+}

@@ -1,0 +1,153 @@
+// What `optimize` says.
+import { sum } from "../../model/collections.ts";
+import { amountText, money, toCents } from "../../model/cost/money.ts";
+import { priceFields, provenance } from "../../model/cost/prices.ts";
+import { shownHeadroom } from "../../model/kubernetes/usage.ts";
+import { listed, plural } from "../../model/text.ts";
+import { bindingLimit, told } from "../fit/answer.ts";
+import { finding, type Result, result, type Table } from "../result.ts";
+import { type Advice, isUnchanged, type Optimum } from "./advice.ts";
+import { costOfParts, shownLayout } from "./best.ts";
+import { notCheckedIn, risksOf } from "./caveats.ts";
+import type { Written } from "./write.ts";
+
+/** A smaller share of the cost is hardly worth a pod's restart. */
+const WORTH_A_MOVE = 0.03;
+
+const cents = (amount: number | undefined): number | null => (amount === undefined ? null : toCents(amount));
+const bestOf = ({ move }: Advice): number | undefined => move && costOfParts(move.parts);
+
+function savingOf(advice: Advice): number | undefined {
+  const [now, best] = [advice.subject.cost, bestOf(advice)];
+  return now === undefined || best === undefined ? undefined : toCents(now) - toCents(best);
+}
+
+function poolData(advice: Advice) {
+  const { subject, best, move, rightSized } = advice;
+  const counts = ({ vmSize, nodes }: { vmSize: string; nodes: number }) => ({ vmSize, nodes });
+  return {
+    label: subject.label,
+    layout: move?.parts.map((part) => ({ ...counts(part), pool: part.name })) ?? [],
+    current: cents(subject.cost),
+    best: cents(bestOf(advice)),
+    lowerBound: cents(Number.isFinite(best.lowerBound) ? best.lowerBound : undefined),
+    saving: cents(savingOf(advice)),
+    currentLayout: subject.pools.map((pool) => ({ ...counts(pool), pool: pool.name })),
+    podsMoved: move?.moved.length ?? 0,
+    rehearsals: best.rehearsals,
+    rightSized: rightSized?.parts
+      ? { layout: rightSized.parts.map(counts), best: cents(costOfParts(rightSized.parts)) }
+      : null,
+  };
+}
+
+function tablesOf({ advice, prices, demands }: Optimum): Table[] {
+  const shown = (amount: number | null): string => (amount === null ? "-" : amountText(amount));
+  const layouts = advice.map((one) => {
+    const { subject, move, best } = one;
+    const after = move ? (isUnchanged(one) ? "as it is" : shownLayout(move.parts)) : "none passes";
+    return [
+      subject.label,
+      shownLayout(subject.pools),
+      after,
+      move?.hosts.length ? shownHeadroom(best.answer.usage) : "-",
+    ];
+  });
+  const costs = advice.map(poolData).map(({ label, current, best, lowerBound, saving, podsMoved }) => {
+    const gap = best && lowerBound ? ` (gap ${((100 * (best - lowerBound)) / lowerBound).toFixed(1)}%)` : "";
+    return [label, shown(current), shown(best), shown(lowerBound) + gap, shown(saving), String(podsMoved)];
+  });
+  const free = demands.lose ? `Free without a ${demands.lose}` : "Free";
+  return [
+    { title: "Layouts", leading: true, head: ["Pool", "Now", "Best", free], rows: layouts },
+    {
+      title: `VMs, ${prices.currency} a month`,
+      leading: true,
+      head: ["Pool", "Now", "Best", "Lower bound", "Saving", "Pods that move"],
+      rows: costs,
+    },
+  ];
+}
+
+function summaryOf({ advice, prices, demands: { lose, headroom } }: Optimum, written?: Written): string {
+  const terms = [...(lose ? [`losing a ${lose}`] : []), ...(headroom ? [`keeping ${headroom}% free`] : [])];
+  const passes = terms.length > 0 ? `passes, ${listed(terms)},` : "passes";
+  const failed = advice.filter(({ move }) => !move).map(({ subject }) => subject.label);
+  const unwritten = written && !written.file ? ` ${written.path} is not written` : "";
+  if (failed.length > 0) return `No layout ${passes} for ${listed(failed)}.${unwritten && `${unwritten}.`}`;
+  const amount = (value: number): string => money(value, prices.currency);
+  const [best, savings] = [sum(advice.map((one) => toCents(bestOf(one) ?? 0))), advice.map(savingOf)];
+  const [saving, moved] = [sum(savings.map((one) => one ?? 0)), sum(advice.map(({ move }) => move?.moved.length ?? 0))];
+  const share = Math.round((100 * saving) / (best + saving));
+  const change = saving > 0 ? `saves ${amount(saving)} (${share}%)` : `is ${amount(-saving)} more than now`;
+  const ending = advice.every(isUnchanged)
+    ? ", and is the one that runs now"
+    : `. It ${savings.includes(undefined) || saving === 0 ? "" : `${change}, and `}moves ${plural(moved, "pod")}`;
+  const refusal = unwritten && `${unwritten}, since \`plan\` would refuse it.`;
+  return `The cheapest layout that ${passes} costs ${amount(best)} a month${ending}.${refusal}`;
+}
+
+function notesOn({ prices, view }: Optimum, advice: Advice, written?: Written): (string | false)[] {
+  const { subject, move, rightSized } = advice;
+  const [{ label, cost = 0 }, saving = 0] = [subject, savingOf(advice)];
+  const further = rightSized?.parts && move ? costOfParts(move.parts) - costOfParts(rightSized.parts) : 0;
+  const waiting = move?.replicas.filter(({ origin }) => !origin.spec.nodeName).length ?? 0;
+  const isSlight = saving > 0 && saving < WORTH_A_MOVE * cost && Boolean(move?.moved.length);
+  const isUndeclared = Boolean(written?.file && !view.stack?.pools.some((pool) => pool.label === label));
+  return [
+    waiting > 0 && `The layout of ${label} also holds ${plural(waiting, "pod")} with no node today.`,
+    isSlight && `The saving on ${label} is under ${100 * WORTH_A_MOVE}%, which is hardly worth the move.`,
+    Boolean(rightSized && move) &&
+      (further >= 0.005
+        ? `Right-sizing would save ${money(further, prices.currency)} more on ${label}, with ${shownLayout(rightSized?.parts ?? [])}. \`rightsize\` lists the cuts.`
+        : `Right-sizing would save no more on ${label}.`),
+    isUndeclared && `The stack file has no pool labelled ${label}, so its layout is not written. See \`adopt\`.`,
+  ];
+}
+
+function nextSteps({ path, file, draining }: Written): string[] {
+  const names = listed(draining.map(({ name }) => name));
+  const drain =
+    names &&
+    ` Then empty ${names} with \`retire --drain\`, and delete ${draining.length > 1 ? "their entries" : "its entry"}.`;
+  return file ? [`Wrote ${path}. Deploy it with \`pulumi up\`.${drain}`] : [];
+}
+
+/** Why no layout passes, in the words that `fit` has for the one that came closest. */
+function storyOf(
+  { view, demands }: Optimum,
+  { subject, best, move }: Advice,
+): Pick<Result, "findings" | "causes" | "tables"> {
+  const { answer, trial } = best;
+  const story = told(view, move ? { ...answer, fits: true } : answer, trial.hopeless, {
+    ...demands,
+    pool: subject.label,
+  });
+  if (move) return story;
+  const isZonal = subject.models.length > 1 || demands.lose !== "zone";
+  const why = isZonal
+    ? `More nodes and other sizes do not help. The limit is ${bindingLimit(answer)}${answer.losing ? `, after losing ${answer.losing}` : ""}.`
+    : "Its nodes are all in one zone, or in none. Give it zones with `rotate --zones 1,2,3`, or pass --lose node.";
+  const none = finding("error", "no-layout", { name: subject.label }, why);
+  return isZonal ? { ...story, findings: [none, ...story.findings] } : { findings: [none], causes: [], tables: [] };
+}
+
+export function report(optimum: Optimum, written?: Written): Result {
+  const { advice, prices } = optimum;
+  const stories = advice.map((one) => storyOf(optimum, one));
+  const notes = advice.flatMap((one) => notesOn(optimum, one, written)).filter((line) => typeof line === "string");
+  return result({
+    summary: summaryOf(optimum, written),
+    lead: `Prices are in ${provenance(prices)}.`,
+    findings: [
+      ...stories.flatMap(({ findings }) => findings),
+      ...advice.flatMap((one) => risksOf(optimum, one)),
+      ...(written?.findings ?? []),
+    ],
+    causes: [...stories.flatMap(({ causes }) => causes), ...(written?.causes ?? [])],
+    notes: [...notes, ...(written ? nextSteps(written) : [])],
+    notChecked: notCheckedIn(optimum),
+    tables: [...tablesOf(optimum), ...stories.flatMap(({ tables }) => tables)],
+    data: { ...priceFields(prices), pools: advice.map(poolData), ...(written?.file && { written: written.path }) },
+  });
+}

@@ -1,0 +1,70 @@
+// A linear program, built a variable and a row at a time, and solved by HiGHS.
+import loadHighs, { type Highs } from "highs";
+
+/** Pairs of a variable and its factor. */
+export type Terms = readonly (readonly [variable: number, factor: number])[];
+
+export interface Solution {
+  /** By variable. Missing if no solution was found. */
+  values?: readonly number[];
+  /** No solution costs less. Infinite if there is none. */
+  bound: number;
+  /** By row, for a program with no whole numbers. */
+  duals: readonly number[];
+}
+
+/** A limit on time would make the answer depend on the machine. */
+const OPTIONS = { output_flag: false, mip_rel_gap: 1e-6, mip_max_nodes: 400, random_seed: 0 };
+
+let loading: Promise<Highs> | undefined;
+
+export class Program {
+  readonly #variables: { cost: number; most: number; isWhole: boolean }[] = [];
+  readonly #rows: { terms: Terms; least: number; most: number }[] = [];
+
+  /** Adds a variable that is at least 0, and gives its number. */
+  variable({ cost = 0, most = Number.POSITIVE_INFINITY, isWhole = false }): number {
+    return this.#variables.push({ cost, most, isWhole }) - 1;
+  }
+
+  row(terms: Terms, least: number, most = Number.POSITIVE_INFINITY): void {
+    this.#rows.push({ terms: terms.filter(([, factor]) => factor !== 0), least, most });
+  }
+
+  async minimize(): Promise<Solution> {
+    loading ??= loadHighs();
+    const [highs, variables, rows] = [await loading, this.#variables, this.#rows];
+    const { variableType, modelStatus } = highs.constants;
+    const [size, terms] = [{ numCols: variables.length, numRows: rows.length }, rows.flatMap((row) => row.terms)];
+    const starts = [0];
+    for (const row of rows) starts.push((starts.at(-1) ?? 0) + row.terms.length);
+    const hasWholes = variables.some(({ isWhole }) => isWhole);
+    const model = {
+      ...size,
+      colCost: variables.map(({ cost }) => cost),
+      colLower: variables.map(() => 0),
+      colUpper: variables.map(({ most }) => most),
+      rowLower: rows.map(({ least }) => least),
+      rowUpper: rows.map(({ most }) => most),
+      matrix: { ...size, format: "csr", starts, indices: terms.map(([at]) => at), values: terms.map(([, by]) => by) },
+      ...(hasWholes && {
+        integrality: variables.map(({ isWhole }) => (isWhole ? variableType.integer : variableType.continuous)),
+      }),
+    } as const;
+    return highs.withModel(model, (solver): Solution => {
+      solver.options.set(OPTIONS);
+      solver.run();
+      const status = solver.getModelStatus();
+      // No cost is negative, so nothing is unbounded.
+      if (status === modelStatus.infeasible || status === modelStatus.unboundedOrInfeasible)
+        return { bound: Number.POSITIVE_INFINITY, duals: [] };
+      const { colValue, rowDual } = solver.getSolution();
+      const isSolved = Number(solver.info.get("primal_solution_status")) === 2;
+      return {
+        values: isSolved ? [...colValue] : undefined,
+        bound: hasWholes ? Number(solver.info.get("mip_dual_bound")) : solver.getObjectiveValue(),
+        duals: [...rowDual],
+      };
+    });
+  }
+}

@@ -1,0 +1,200 @@
+// The solver proposes layouts, a judge accepts or rejects each, and every rejection narrows the next proposal.
+import { type Ask, cheapest, fewestUntried } from "./cheapest.ts";
+import { measuresOf } from "./measures.ts";
+import {
+  costOf,
+  fewestOf,
+  type Layout,
+  type Measure,
+  MOST_NODES,
+  meets,
+  onlySize,
+  type Problem,
+  provided,
+  sizesIn,
+  upTo,
+} from "./problem.ts";
+
+export interface Verdict {
+  fits: boolean;
+  /** What the pods that were left over need, by resource. */
+  leftOver: readonly number[];
+  /** The resources that they were said to lack. */
+  lacking: readonly number[];
+}
+
+export interface Effort {
+  /** The share of the cost that each further size must save. */
+  minSaving: number;
+  /** How many of the solver's proposals may be judged. Single sizes are then settled whatever that takes. */
+  tries: number;
+}
+
+export interface Found<Judged> {
+  best?: { layout: Layout; cost: number; verdict: Judged };
+  /** No packing at all is cheaper, whatever a scheduler would find. Infinite if there is none. */
+  lowerBound: number;
+  rejected: Judged[];
+}
+
+const POD_SLOTS = 2;
+/** After this many rejections with nothing accepted, it is time to find out whether anything passes. */
+const PATIENCE = 5;
+const SMALLEST_MARGIN = 0.002;
+/** Above the solver's tolerance, and below any difference in price. */
+const CHEAPER = 1 - 1e-6;
+
+class Search<Judged extends Verdict> {
+  readonly found: Found<Judged> = { lowerBound: 0, rejected: [] };
+  readonly #problem: Problem;
+  readonly #judge: (layout: Layout) => Promise<Judged>;
+  readonly #totals: Measure[];
+  readonly #all: Measure[];
+  /** The few that have ever ruled a proposal out. Only these go to the solver. */
+  readonly #binding: Measure[];
+  readonly #rejected: Layout[] = [];
+  /** By resource, the share beyond the pods' needs that the judge seems to want. A guess, and so in no bound. */
+  #margins: number[];
+  #surcharge = 0;
+  #tries: number;
+  /** What the best layout so far costs, with its surcharges. */
+  #toBeat = Number.POSITIVE_INFINITY;
+
+  constructor(problem: Problem, judge: (layout: Layout) => Promise<Judged>, tries: number) {
+    const { totals, all } = measuresOf(problem);
+    [this.#problem, this.#judge, this.#tries, this.#totals, this.#all] = [problem, judge, tries, totals, all];
+    this.#binding = totals.filter(({ wanted }) => wanted > 0);
+    this.#margins = totals.map(() => 0);
+  }
+
+  async #solve({ measures, rejected = [], ...ask }: Ask): ReturnType<typeof cheapest> {
+    const problem = this.#problem;
+    for (const ruledOut = [...rejected]; ; ) {
+      const answer = await cheapest(problem, { ...ask, measures: [...this.#binding, ...measures], rejected: ruledOut });
+      const { layout } = answer;
+      if (!layout) return answer;
+      const share = (measure: Measure): number => provided(problem, measure, layout) / measure.wanted;
+      const broken = this.#all.filter((one) => !meets(problem, one, layout)).sort((a, b) => share(a) - share(b));
+      if (broken.length === 0) return answer;
+      const fresh = broken.filter((measure) => !this.#binding.includes(measure));
+      // The solver has a tolerance, and knows the loss of a node only roughly where zones matter.
+      if (fresh.length === 0) ruledOut.push(layout);
+      this.#binding.push(...fresh.slice(0, 3));
+    }
+  }
+
+  async bound(minSaving: number): Promise<void> {
+    this.found.lowerBound = (await this.#solve({ measures: [] })).bound;
+    this.#surcharge = minSaving * this.found.lowerBound;
+  }
+
+  #widenMargins(layout: Layout, { leftOver, lacking }: Verdict): void {
+    const spare = this.#totals.map((total) =>
+      total.wanted > 0 ? provided(this.#problem, total, layout) / total.wanted - 1 : Number.POSITIVE_INFINITY,
+    );
+    this.#margins = this.#totals.map(({ wanted }, resource) => {
+      const had = lacking.includes(resource) ? (spare[resource] ?? 0) : Math.min(...spare);
+      return wanted > 0 ? Math.max(this.#margins[resource] ?? 0, had + (leftOver[resource] ?? 0) / wanted) : 0;
+    });
+  }
+
+  #scoreOf(layout: Layout): number {
+    const sizes = sizesIn(layout);
+    const edge = sizes.every((offer) => this.#problem.offers[offer]?.isKept) ? CHEAPER ** 2 : 1;
+    return edge * costOf(this.#problem, layout) + this.#surcharge * (sizes.length - 1);
+  }
+
+  async #try(layout: Layout): Promise<Judged> {
+    const [verdict, cost] = [await this.#judge(layout), costOf(this.#problem, layout)];
+    const score = this.#scoreOf(layout);
+    if (verdict.fits && score < this.#toBeat) [this.found.best, this.#toBeat] = [{ layout, cost, verdict }, score];
+    if (verdict.fits) return verdict;
+    this.#rejected.push(layout);
+    this.found.rejected.push(verdict);
+    return verdict;
+  }
+
+  /** Margins widen at each rejection, and narrow when they leave nothing cheaper. With none left, the search is whole. */
+  async followSolver(): Promise<void> {
+    for (let [rejections, narrowed] = [0, false]; this.#tries > 0 && (this.found.best || rejections < PATIENCE); ) {
+      const measures = this.#totals
+        .map((total, resource) => ({ ...total, wanted: total.wanted * (1 + (this.#margins[resource] ?? 0)) }))
+        .filter((_, resource) => this.#margins[resource]);
+      const ask = { measures, rejected: this.#rejected, surcharge: this.#surcharge, atMost: this.#toBeat * CHEAPER };
+      const { layout } = await this.#solve(ask);
+      if (!layout && measures.length === 0) return;
+      if (layout) {
+        this.#tries--;
+        const verdict = await this.#try(layout);
+        if (!verdict.fits) this.#widenMargins(layout, verdict);
+        rejections += Number(!verdict.fits);
+      } else this.#margins = this.#margins.map((margin) => (narrowed || margin < SMALLEST_MARGIN ? 0 : margin / 2));
+      narrowed = !layout;
+    }
+  }
+
+  #fewest(offer: number): number {
+    const low = fewestUntried(this.#rejected, offer);
+    return fewestOf(this.#problem, this.#all, offer, low) ?? Number.POSITIVE_INFINITY;
+  }
+
+  /** The sizes that could hold the pods alone, the most promising first. */
+  #singles(): number[] {
+    const least = this.#problem.offers.map(({ price }, offer) => price * this.#fewest(offer));
+    return upTo(least.length)
+      .filter((offer) => Number.isFinite(least[offer]))
+      .sort((a, b) => (least[a] ?? 0) - (least[b] ?? 0));
+  }
+
+  /** Adds nodes until the judge accepts, or until each pod that was left over has had empty nodes to no avail. */
+  async #grow(offer: number): Promise<void> {
+    for (let [count, before] = [this.#fewest(offer), Number.POSITIVE_INFINITY]; count <= MOST_NODES; ) {
+      const { fits, leftOver } = await this.#try(onlySize(this.#problem, offer, count));
+      const pods = leftOver[POD_SLOTS] ?? 0;
+      if (fits || pods >= before || count === MOST_NODES) return;
+      [count, before] = [Math.min(MOST_NODES, count + (pods + 1) * this.#problem.zones), pods];
+    }
+  }
+
+  /** What neither the cheapest size nor the roomiest can hold in any number is taken to fit nowhere. */
+  async findAny(): Promise<void> {
+    const singles = this.#singles();
+    const roomiest = (resource: number): number[] =>
+      singles
+        .toSorted((a, b) => (this.#totals[resource]?.perNode[b] ?? 0) - (this.#totals[resource]?.perNode[a] ?? 0))
+        .slice(0, 1);
+    for (const offer of new Set([...singles.slice(0, 1), ...roomiest(0), ...roomiest(1)]))
+      if (!this.found.best) await this.#grow(offer);
+  }
+
+  /** Each size is tried on the most nodes that would still be a saving. One rejection there rules the size out. */
+  async settleSingles(): Promise<void> {
+    for (const offer of this.#singles()) {
+      const price = this.#scoreOf(onlySize(this.#problem, offer, 1));
+      const most = (): number => Math.min(MOST_NODES, Math.floor((this.#toBeat * CHEAPER) / price));
+      for (let isFirst = true; this.#fewest(offer) <= most(); isFirst = false) {
+        const count = isFirst ? most() : Math.floor((this.#fewest(offer) + most()) / 2);
+        await this.#try(onlySize(this.#problem, offer, count));
+      }
+    }
+  }
+}
+
+/** The cheapest layout that the judge accepts. */
+export async function search<Judged extends Verdict>(
+  problem: Problem,
+  judge: (layout: Layout) => Promise<Judged>,
+  { minSaving, tries }: Effort,
+): Promise<Found<Judged>> {
+  const searching = new Search(problem, judge, tries);
+  const { found } = searching;
+  await searching.bound(minSaving);
+  if (found.lowerBound === Number.POSITIVE_INFINITY) return found;
+  await searching.followSolver();
+  if (!found.best) {
+    await searching.findAny();
+    if (found.best) await searching.followSolver();
+  }
+  if (found.best) await searching.settleSingles();
+  return found;
+}

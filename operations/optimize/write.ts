@@ -1,0 +1,68 @@
+// Writes the stack file that moves to the best layouts, once `plan`'s rehearsal has accepted it.
+import { resolve } from "node:path";
+import { unique } from "../../model/collections.ts";
+import type { Finding } from "../../model/findings.ts";
+import { workloadKey } from "../../model/kubernetes/pods.ts";
+import type { Pool } from "../../model/stack/pool.ts";
+import { listed, plural } from "../../model/text.ts";
+import { drainPool } from "../../rehearsal/changes/drain.ts";
+import { restack } from "../../rehearsal/changes/restack.ts";
+import { failuresOf } from "../../rehearsal/outcome.ts";
+import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { simulate } from "../../rehearsal/simulate.ts";
+import { blockedFindings } from "../budget-findings.ts";
+import { systemPoolsOf } from "../comparison-report.ts";
+import { writeWhole } from "../files.ts";
+import { rehearse } from "../plan/rehearse.ts";
+import { type Cause, finding, hasErrors, type Progress } from "../result.ts";
+import { writeEdit } from "../rotate/write.ts";
+import { type StackFile, stackFileOf } from "../stack-file.ts";
+import { causesOf, troubleFindings, type Voice } from "../wording/troubles.ts";
+import type { Optimum } from "./advice.ts";
+import { withLayouts } from "./stack-edit.ts";
+
+export interface Written {
+  path: string;
+  /** Missing if nothing was written. */
+  file?: StackFile;
+  /** The pools that the file newly sets to drain. */
+  draining: Pool[];
+  findings: Finding[];
+  causes: Cause[];
+}
+
+/** A drain brings pods node by node, in an order that a full layout may not take. */
+async function drainFindings({ before }: Optimum, head: StackFile, draining: readonly Pool[]): Promise<Finding[]> {
+  const names = draining.map(({ name }) => name);
+  const changes = [restack(head.stack), ...names.map(drainPool)];
+  const outcome = await withPrograms(before.snapshot, (programs) => simulate(programs, before, changes));
+  const stuck = failuresOf(outcome).filter(({ replica }) => replica.origin.spec.nodeName);
+  const workloads = unique(stuck.map(({ replica }) => workloadKey(replica.workload)));
+  const message =
+    `A rehearsed drain of ${listed(names)} leaves ${plural(stuck.length, "pod")} without a node, of ${listed(workloads, 3)}. ` +
+    "`retire --check` gives the reasons. If room is what they lack, run this again with --headroom.";
+  return stuck.length > 0 ? [finding("warning", "drain-stalls", undefined, message)] : [];
+}
+
+export async function writeLayout(
+  optimum: Optimum,
+  { base, path }: { base: StackFile; path: string },
+  progress: Progress,
+): Promise<Written> {
+  if (optimum.advice.some(({ move }) => !move)) return { path, draining: [], findings: [], causes: [] };
+  const text = withLayouts(base.text, base.stack, optimum);
+  const file = stackFileOf(text, base.path, "With the best layout, the stack file");
+  const wasActive = (pool: Pool): boolean =>
+    base.stack.pools.some(({ name, state }) => name === pool.name && state === "active");
+  const draining = file.stack.pools.filter((pool) => pool.state === "draining" && wasActive(pool));
+  progress("Rehearsing the new stack file, as `plan` would");
+  const { troubles, after } = await rehearse(optimum.view.snapshot, file.stack, base.stack);
+  const voice: Voice = { systemPools: systemPoolsOf(base.stack), ruleOf: ({ kind }) => kind };
+  const fresh = troubles.filter(({ isOlder }) => !isOlder);
+  const [findings, causes] = [[...troubleFindings(fresh, voice), ...blockedFindings(after)], causesOf(fresh, voice)];
+  if (hasErrors(findings)) return { path, draining, findings, causes };
+  if (draining.length > 0) findings.push(...(await drainFindings(optimum, file, draining)));
+  if (resolve(path) === base.path) writeEdit(base, text);
+  else writeWhole(path, text);
+  return { path, file, draining, findings, causes };
+}
