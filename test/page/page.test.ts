@@ -152,7 +152,7 @@ describe("the page, in Chromium", () => {
     const page = await open(report(viewOf([cluster.nodes, cluster.pods])));
     assert.deepEqual([await page.locator(".node li").count(), await page.locator(".fill i").count()], [5000, 5000]);
     const shown = await page.$$eval(".node", (all) =>
-      all.filter((one) => one.checkVisibility()).map((one) => one.innerText),
+      all.filter((one) => one.checkVisibility()).map((one) => one.textContent),
     );
     assert.deepEqual([shown.length, shown[0].includes("cordoned")], [18, true]);
   });
