@@ -47,7 +47,8 @@ function markers({ before, after, failures, moved }: Changed): [before: Marker, 
       const elsewhere = other.replicas.get(id)?.node;
       const isByChance = moved !== undefined && !moved.has(id) && other.replicas.has(id);
       if (elsewhere === node || isByChance) return { mark: "stays" };
-      return elsewhere ? { mark: "moves", note: `${direction} ${elsewhere}` } : { mark: alone };
+      if (elsewhere) return { mark: "moves", note: `${direction} ${elsewhere}` };
+      return other === after && other.replicas.has(id) ? { mark: "stranded", note: "no node" } : { mark: alone };
     };
   return [marker(after, "to", "replaced"), marker(before, "from", "new")];
 }
@@ -63,7 +64,10 @@ function withFates(before: readonly NodeBox[], after: readonly NodeBox[]): NodeB
   const gone = before
     .filter(({ name }) => !kept.has(name))
     .map((node): NodeBox => ({ ...node, mark: "removed", pods: [] }));
-  return sortBy([...marked, ...gone], ({ name }) => `${was.has(name) ? 0 : 1} ${name}`);
+  // A removed node gives up its place in the order where new ones take over.
+  const isRenewed = marked.some(({ mark }) => mark === "new");
+  const rankOf = ({ name, mark }: NodeBox): number => (isRenewed && mark === "removed" ? 2 : was.has(name) ? 0 : 1);
+  return sortBy([...marked, ...gone], (node) => `${rankOf(node)} ${node.name}`);
 }
 
 function looksTheSame(sides: readonly (readonly NodeBox[])[]): boolean {

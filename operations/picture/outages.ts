@@ -6,9 +6,11 @@ import { shownNames } from "../outage/words.ts";
 import { changeScene } from "./change.ts";
 import type { Picture } from "./picture.ts";
 
-/** By the pods that do not come back, then by those that must move. */
+/** By the pods that do not come back, then by the pools that must grow, then by the pods that must move. */
 const harmOver = (one: Attempt, other: Attempt): number =>
-  one.failures.length - other.failures.length || one.outcome.fates.size - other.outcome.fates.size;
+  one.failures.length - other.failures.length ||
+  one.outcome.grown.size - other.outcome.grown.size ||
+  one.outcome.fates.size - other.outcome.fates.size;
 
 /** Keeps three worlds at most, since one for each node of a large cluster would not fit in memory. */
 export class WorstOutages {

@@ -52,7 +52,10 @@ describe("the page, in Chromium", () => {
     const apps = poolIn(page.locator("main"), "apps");
     assert.deepEqual(await textsOf(apps.locator(".caption")), ["westeurope-1", "westeurope-2", "westeurope-3"]);
     assert.deepEqual(await sharesIn(apps.locator(".node").first()), [10, 50]);
-    assert.deepEqual(await textsOf(apps.locator(".node summary small").first()), ["2 pods, CPU 60%, memory 25%"]);
+    assert.deepEqual(await textsOf(apps.locator(".node summary").first().locator("small")), [
+      "CPU 60%, memory 25%",
+      "2 pods",
+    ]);
     assert.deepEqual(await textsOf(poolIn(page.locator("main"), "system").locator(".node .tag")), ["! 1 misplaced"]);
     assert.deepEqual(await textsOf(page.locator(".unplaced li")), ["✕ shop/late, 1 pod: no node. Not scheduled yet."]);
     await assertReadable(page);
@@ -77,8 +80,8 @@ describe("the page, in Chromium", () => {
   it("gives every mark a word and a pattern of its own, beside its colour", async () => {
     const page = await open(change());
     const tags = (index) => textsOf(poolIn(page.locator("main"), "apps").locator(".side").nth(index).locator(".tag"));
-    assert.deepEqual(await tags(0), ["− 1 replaced", "✕ 1 stranded", "→ 1 moves"]);
-    assert.deepEqual(await tags(1), ["+ new node", "→ 1 moves", "+ 1 new", "− removed node"]);
+    assert.deepEqual(await tags(0), ["− 1 replaced", "✕ 1 stranded", "→ 1 moving"]);
+    assert.deepEqual(await tags(1), ["+ new node", "→ 1 moving", "+ 1 new", "− removed node"]);
     const patterns = await page
       .locator(".legend i:not(.free)")
       .evaluateAll((all) =>

@@ -10,7 +10,7 @@ import { type Content, html } from "./markup.ts";
 export const POD_MARKS: Record<PodMark, { sign: string; word: string }> = {
   stays: { sign: "", word: "pod" },
   daemon: { sign: "", word: "DaemonSet or static pod" },
-  moves: { sign: "→ ", word: "moves" },
+  moves: { sign: "→ ", word: "moving" },
   new: { sign: "+ ", word: "new" },
   replaced: { sign: "− ", word: "replaced" },
   misplaced: { sign: "! ", word: "misplaced" },
@@ -45,7 +45,7 @@ function tile(pod: PodBox, room: Resources): Content {
   const [largest, mark] = [Math.max(cpu, memory), pod.mark];
   if (largest === 0 && !isMarked(pod)) return undefined;
   const title = (largest >= TITLED_PERCENT || isMarked(pod)) && html` title="${pod.name}"`;
-  const label = largest >= LABELLED_PERCENT && html`<span>${POD_MARKS[mark].sign}${pod.workload}</span>`;
+  const label = largest >= LABELLED_PERCENT && html`<span>${pod.workload}</span>`;
   return html`<i class="${mark}" style="--cpu:${cpu.toFixed(2)}%;--memory:${memory.toFixed(2)}%"${title}>${label}</i>`;
 }
 
@@ -60,7 +60,7 @@ function podLine(pod: PodBox): Content {
 export function markCounts(pods: readonly PodBox[]): Content {
   return [...groupBy(pods.filter(isMarked), ({ mark }) => mark)].map(([mark, { length }]) => {
     const { sign, word } = POD_MARKS[mark];
-    return html` <span class="tag ${mark}">${sign}${mark === "moves" ? plural(length, "moves", "move") : `${length} ${word}`}</span>`;
+    return html` <span class="tag ${mark}">${sign}${length} ${word}</span>`;
   });
 }
 
@@ -74,6 +74,6 @@ export function nodeBox(node: NodeBox): Content {
   const tiles = pods.map((pod) => tile(pod, allocatable));
   return html`<details class="node"><summary><span class="name">${name}</span>
 <span class="fill" aria-hidden="true">${tiles}</span>
-<small>${plural(pods.length, "pod")}, ${requestedText(requested, allocatable)}</small> ${tag}${markCounts(pods)}</summary>
+<small>${requestedText(requested, allocatable)}</small> <small>${plural(pods.length, "pod")}</small> ${tag}${markCounts(pods)}</summary>
 <p>${size}</p><ul>${[...pods.filter(isMarked), ...pods.filter((pod) => !isMarked(pod))].map(podLine)}</ul></details>\n`;
 }

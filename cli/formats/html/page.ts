@@ -33,7 +33,7 @@ function sectionsOf(outcome: Result, detail: boolean): Section[] {
     (table) => html`<div class="card">${fold(table.title, grid(table, table.rows.length), detail)}</div>`,
   );
   return [
-    ...sectionIf(leading.length > 0, "At a glance", leading.map(tableCard)),
+    ...sectionIf(leading.length > 0, "At a glance", html`<div class="glance">${leading.map(tableCard)}</div>`),
     ...sectionIf(errors.length > 0, "What is wrong", errors),
     ...(money ? [moneySection(money)] : []),
     ...(waves.length > 0 ? [wavesSection(waves)] : []),

@@ -74,8 +74,10 @@ function legend({ pools }: Scene, number: number): Content {
 
 export function sceneSection(scene: Scene, number: number): Section {
   const { title, note, pools, unplaced, folded } = scene;
-  const ordered = pools.toSorted((a, b) => Number(a.isUnchanged ?? false) - Number(b.isUnchanged ?? false));
-  const body = html`<div class="scene">${unplaced.length > 0 && html`<div class="card"><h3>Without a place</h3>${unplacedList(unplaced)}</div>`}
-${pools.length > 0 && legend(scene, number)}${ordered.map(poolCard)}<p class="quiet">${note} Open a node to list its pods.</p></div>`;
+  const rank = (pool: PoolBox): number => (pool.isUnchanged ? 2 : pool.unplaced.length > 0 ? 0 : 1);
+  const cards = pools.toSorted((a, b) => rank(a) - rank(b)).map(poolCard);
+  const rest = unplaced.length > 0 && html`<div class="card"><h3>Without a place</h3>${unplacedList(unplaced)}</div>`;
+  const body = html`<div class="scene">${pools.length > 0 && legend(scene, number)}${cards}${rest}
+<p class="quiet">${note} Open a node to list its pods.</p></div>`;
   return { title, body: folded ? fold("Before and after", body) : body };
 }

@@ -40,7 +40,7 @@ summary, label { cursor: pointer; }
 :focus-visible { outline: 3px solid var(--blue); outline-offset: 2px; border-radius: 4px; }
 
 header { padding: 16px 18px; border: 1px solid var(--ink); border-radius: 12px; background: var(--wash); }
-h1 { display: flex; flex-wrap: wrap; align-items: baseline; gap: 8px 14px; font-size: clamp(18px, 2.4vw, 22px); line-height: 1.3; }
+h1 { display: flex; flex-wrap: wrap; align-items: baseline; gap: 8px 14px; font-size: clamp(17px, 2.4vw, 20px); line-height: 1.3; }
 h1 > :last-child { flex: 1 1 16em; white-space: pre-line; }
 header p { margin-top: 8px; }
 .verdict { padding: 3px 12px; border-radius: 8px; background: var(--ink); color: var(--card); letter-spacing: 0.04em; }
@@ -49,6 +49,8 @@ nav a { padding: 3px 0; color: var(--blue); }
 
 .card { margin-bottom: 10px; padding: 12px 14px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
 .card > * + *, .fold > * + * { margin-top: 8px; }
+.glance { display: flex; flex-wrap: wrap; gap: 0 10px; }
+.glance .card { flex: auto; min-width: 0; }
 .finding { border-left: 4px solid var(--ink); }
 .badge, .tag {
   display: inline-block; padding: 0 8px; border-radius: 10px; background: var(--wash); color: var(--ink);
@@ -59,7 +61,9 @@ nav a { padding: 3px 0; color: var(--blue); }
 .fold > summary { padding: 2px 0; color: var(--blue); }
 .lines, .unplaced, .waves, .bars, .legend ul, .node ul { padding: 0; list-style: none; }
 .lines li + li { margin-top: 6px; }
-.unplaced li { margin-top: 6px; padding: 6px 10px; border: 1px dashed var(--ink); border-radius: 8px; background: var(--wash); }
+.unplaced { margin-top: 8px; border: 1px dashed var(--ink); border-radius: 8px; font-size: 14px; overflow: hidden; }
+.unplaced:not(:has(li:not(.older))) { border-color: var(--quiet); }
+.unplaced li { padding: 5px 10px; background: var(--wash); }
 .unplaced li:not(.older) b { color: var(--ink); }
 
 .scroll { overflow-x: auto; }
@@ -98,7 +102,8 @@ i.free, i.waiting { background-color: var(--card); }
 
 .pool > summary h3 { display: inline; margin-right: 6px; font-size: 16px; }
 .sides { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 440px), 1fr)); gap: 14px 22px; }
-.zones { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 140px), 1fr)); gap: 6px; }
+.side { display: flex; flex-direction: column; }
+.zones { flex: 1; display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 140px), 1fr)); gap: 6px; }
 .zone { padding: 4px 6px 6px; border-radius: 8px; background: var(--well); }
 .zone .fold { margin-top: 4px; font-size: 13px; }
 .caption { margin: 0 2px 3px; font-size: 12px; }
@@ -108,18 +113,21 @@ i.free, i.waiting { background-color: var(--card); }
 .node:not(.gone):hover { border-color: var(--blue); }
 .node summary { display: block; padding: 5px 6px; }
 .node summary::-webkit-details-marker { display: none; }
-.node small { display: block; font-size: 11.5px; }
-.node .tag { margin-top: 2px; }
-.name { display: block; font-weight: 600; }
+.node small { display: inline-block; margin-right: 4px; font-size: 11.5px; }
+.node li small { display: block; }
+.node .tag { margin-top: 2px; padding: 0 6px; font-size: 11px; line-height: 17px; }
+.name { display: block; font-size: 11.5px; font-weight: 600; letter-spacing: -0.01em; }
 .node p, .node li { padding: 3px 6px; border-top: 1px solid var(--line); }
 .node ul { max-height: 22em; overflow-y: auto; }
-.gone { min-height: 84px; padding: 5px 6px; border: 1px dashed var(--quiet); background: none; color: var(--quiet); }
-.gone .name { margin-bottom: 10px; text-decoration: line-through; }
+.gone { padding: 5px 6px; border: 1px dashed var(--quiet); background: none; color: var(--quiet); }
+.gone .name { margin-bottom: 2px; text-decoration: line-through; }
 .fill { display: flex; height: 34px; margin: 3px 0; border-radius: 4px; box-shadow: inset 0 0 0 1px var(--line); overflow: hidden; }
 .fill i { display: flex; align-items: center; justify-content: center; width: var(--cpu); min-width: 0; overflow: hidden; }
 .scene:has([value="memory"]:checked) .fill i { width: var(--memory); }
 .fill i:not(.stays, .daemon) { min-width: 4px; }
-.fill i span { margin: 0 2px; padding: 0 2px; border-radius: 3px; background: var(--wash); color: var(--text); font-size: 11px; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
+.fill i:has(span) { container-type: inline-size; }
+@container (max-width: 27px) { .fill i span { display: none; } }
+.fill i span { margin: 0 1px; padding: 0 2px; border-radius: 3px; background: var(--wash); color: var(--text); font-size: 11px; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
 
 .waves > li { display: grid; grid-template-columns: 5.5em minmax(0, 1fr) minmax(0, 2fr); gap: 4px 14px; align-items: start; padding: 5px 0; border-top: 1px solid var(--line); }
 .card > .waves + .waves { margin-top: 0; }
@@ -137,7 +145,6 @@ i.free, i.waiting { background-color: var(--card); }
   .card { padding: 10px; }
   .zones { grid-template-columns: minmax(0, 1fr); }
   .nodes, .side:only-child .nodes { grid-template-columns: repeat(auto-fit, minmax(140px, 1fr)); }
-  .gone { min-height: 0; }
   .waves > li { grid-template-columns: 5.5em minmax(0, 1fr); }
   .bars li { grid-template-columns: minmax(0, 1fr) auto; }
   .waves > li > div, .bars li > :nth-child(2) { grid-area: 2 / 1 / 3 / 3; }

@@ -8,7 +8,7 @@ import { subjectOf } from "../parts.ts";
 import { type Content, firstOf, html, prose } from "./markup.ts";
 
 const ROWS_SHOWN = 12;
-const FINDINGS_SHOWN = 4;
+const FINDINGS_SHOWN = 3;
 
 const SIGNS: Record<Severity, string> = { error: "✕", warning: "!", info: "i" };
 
@@ -49,7 +49,8 @@ ${snippet.length > 0 && html`<pre>${snippet.join("\n")}</pre>`}</div>\n`;
 }
 
 export function findingCards(findings: readonly Finding[]): Content {
-  const line = (found: Finding): Content => html`<li><b>${subjectOf(found)}</b> ${prose(found.message)}</li>\n`;
+  const line = (found: Finding): Content =>
+    html`<li>${subjectOf(found) && html`<b>${subjectOf(found)}:</b> `}${prose(found.message)}</li>\n`;
   return [...groupBy(findings, ({ severity, rule }) => `${severity} ${rule}`).values()].map((alike) => {
     const { severity, rule } = alike[0] as Finding;
     return html`<div class="card finding ${severity}"><h3>${badge(severity)} ${rule} <span class="quiet">(${alike.length})</span></h3>
