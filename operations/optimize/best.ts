@@ -42,8 +42,11 @@ export function shownLayout(parts: readonly { vmSize: string; nodes: number }[])
   return shown.join(" + ") || "no nodes";
 }
 
-/** A count and not a time, so that the answer does not depend on the machine. */
-const triesFor = (pods: number): number => Math.max(4, Math.round(12_000 / (pods + 250)));
+/**
+ * A few pods get enough tries to rule out every cheaper layout, and thousands as few as will do.
+ * It is a count and not a time, so that the answer does not depend on the machine.
+ */
+const triesFor = (pods: number): number => Math.round(600 / (pods + 5) + Math.min(10, Math.max(4, 16_000 / pods)));
 
 function leastNodes({ stack }: ClusterView, { label, isSystem, declared }: Subject, isIdle: boolean): number {
   if (isSystem) return declared && stack ? stack.cluster.minSystemNodes : 1;

@@ -3,7 +3,7 @@ import type { Prices } from "../../model/cost/prices.ts";
 import { UserError } from "../../model/errors.ts";
 import { RESOURCES } from "../../model/kubernetes/usage.ts";
 import { listed } from "../../model/text.ts";
-import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { type Programs, withPrograms } from "../../rehearsal/programs/index.ts";
 import { type World, worldOf } from "../../rehearsal/world.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import type { Demands } from "../fit/trial.ts";
@@ -94,14 +94,15 @@ export async function findOptimum(
   const live = snapshot.all("Node").flatMap((node) => poolNameOf(node) ?? []);
   const taken = new Set([...live, ...(stack?.pools.map(({ name }) => name) ?? [])]);
   const advice: Advice[] = [];
-  await withPrograms(snapshot, async (programs) => {
+  const solveEach = async (programs: Programs): Promise<void> => {
     const asking = { view, programs, lose, headroom, minSaving, progress };
     for (const { subject, choices } of work) {
       const best = await bestLayout(subject, choices, asking);
       const move = best.parts && (await moveTo(subject, best, asking, taken));
       advice.push({ subject, best, move, rightSized: await rightSized(subject, choices, asking) });
     }
-  });
+  };
+  await withPrograms(snapshot, solveEach);
   const before = worldOf(snapshot, stack);
   const after = worldAfter(view, before, advice);
   return { view, prices, demands: { lose, headroom }, maxPods, sizes, advice, leftAlone, before, after };

@@ -7,8 +7,8 @@ import type { Pool } from "../../model/stack/pool.ts";
 import { listed, plural } from "../../model/text.ts";
 import { drainPool } from "../../rehearsal/changes/drain.ts";
 import { restack } from "../../rehearsal/changes/restack.ts";
-import { failuresOf } from "../../rehearsal/outcome.ts";
-import { withPrograms } from "../../rehearsal/programs/index.ts";
+import { failuresOf, type Outcome } from "../../rehearsal/outcome.ts";
+import { type Programs, withPrograms } from "../../rehearsal/programs/index.ts";
 import { simulate } from "../../rehearsal/simulate.ts";
 import { blockedFindings } from "../budget-findings.ts";
 import { systemPoolsOf } from "../comparison-report.ts";
@@ -35,7 +35,8 @@ export interface Written {
 async function drainFindings({ before }: Optimum, head: StackFile, draining: readonly Pool[]): Promise<Finding[]> {
   const names = draining.map(({ name }) => name);
   const changes = [restack(head.stack), ...names.map(drainPool)];
-  const outcome = await withPrograms(before.snapshot, (programs) => simulate(programs, before, changes));
+  const drain = (programs: Programs): Promise<Outcome> => simulate(programs, before, changes);
+  const outcome = await withPrograms(before.snapshot, drain);
   const stuck = failuresOf(outcome).filter(({ replica }) => replica.origin.spec.nodeName);
   const workloads = unique(stuck.map(({ replica }) => workloadKey(replica.workload)));
   const message =

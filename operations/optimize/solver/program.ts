@@ -13,8 +13,24 @@ export interface Solution {
   duals: readonly number[];
 }
 
-/** A limit on time would make the answer depend on the machine. */
-const OPTIONS = { output_flag: false, mip_rel_gap: 1e-6, mip_max_nodes: 400, random_seed: 0 };
+const OPTIONS = {
+  output_flag: false,
+  mip_rel_gap: 1e-6,
+  // A limit on time would make the answer depend on the machine.
+  mip_max_nodes: 2000,
+  // These programs are so small that plain branching is several times quicker than the aids for large ones.
+  presolve: "off",
+  mip_allow_cut_separation_at_nodes: false,
+  mip_allow_restart: false,
+  mip_detect_symmetry: false,
+  mip_heuristic_effort: 0,
+  mip_heuristic_run_feasibility_jump: false,
+  mip_heuristic_run_rens: false,
+  mip_heuristic_run_rins: false,
+  mip_heuristic_run_root_reduced_cost: false,
+  mip_pool_soft_limit: 1,
+  mip_pscost_minreliable: 0,
+};
 
 let loading: Promise<Highs> | undefined;
 

@@ -40,7 +40,11 @@ export interface Found<Judged> {
 const POD_SLOTS = 2;
 /** After this many rejections with nothing accepted, it is time to find out whether anything passes. */
 const PATIENCE = 5;
-const SMALLEST_MARGIN = 0.002;
+const SMALLEST_MARGIN = 0.004;
+/** More nodes leave more fragments, so a layout needs more room than its pods that were left over. */
+const OVERSHOOT = 1.5;
+/** A size that could save this share is likelier to pass than not. */
+const PROMISING = 0.03;
 /** Above the solver's tolerance, and below any difference in price. */
 const CHEAPER = 1 - 1e-6;
 
@@ -94,7 +98,9 @@ class Search<Judged extends Verdict> {
     );
     this.#margins = this.#totals.map(({ wanted }, resource) => {
       const had = lacking.includes(resource) ? (spare[resource] ?? 0) : Math.min(...spare);
-      return wanted > 0 ? Math.max(this.#margins[resource] ?? 0, had + (leftOver[resource] ?? 0) / wanted) : 0;
+      return wanted > 0
+        ? Math.max(this.#margins[resource] ?? 0, had + (OVERSHOOT * (leftOver[resource] ?? 0)) / wanted)
+        : 0;
     });
   }
 
@@ -116,7 +122,7 @@ class Search<Judged extends Verdict> {
 
   /** Margins widen at each rejection, and narrow when they leave nothing cheaper. With none left, the search is whole. */
   async followSolver(): Promise<void> {
-    for (let [rejections, narrowed] = [0, false]; this.#tries > 0 && (this.found.best || rejections < PATIENCE); ) {
+    for (let rejections = 0; this.#tries > 0 && (this.found.best || rejections < PATIENCE); ) {
       const measures = this.#totals
         .map((total, resource) => ({ ...total, wanted: total.wanted * (1 + (this.#margins[resource] ?? 0)) }))
         .filter((_, resource) => this.#margins[resource]);
@@ -128,8 +134,7 @@ class Search<Judged extends Verdict> {
         const verdict = await this.#try(layout);
         if (!verdict.fits) this.#widenMargins(layout, verdict);
         rejections += Number(!verdict.fits);
-      } else this.#margins = this.#margins.map((margin) => (narrowed || margin < SMALLEST_MARGIN ? 0 : margin / 2));
-      narrowed = !layout;
+      } else this.#margins = this.#margins.map((margin) => (margin < SMALLEST_MARGIN ? 0 : 0.6 * margin));
     }
   }
 
@@ -146,13 +151,22 @@ class Search<Judged extends Verdict> {
       .sort((a, b) => (least[a] ?? 0) - (least[b] ?? 0));
   }
 
+  /** A guess at the count that would hold the pods that were left over too. */
+  #enough(offer: number, count: number, { leftOver }: Verdict): number {
+    const nodes = this.#totals.map(({ perNode }, resource) => (leftOver[resource] ?? 0) / (perNode[offer] || 1));
+    return count + Math.ceil(Math.max(1, OVERSHOOT * Math.max(...nodes)));
+  }
+
   /** Adds nodes until the judge accepts, or until each pod that was left over has had empty nodes to no avail. */
   async #grow(offer: number): Promise<void> {
-    for (let [count, before] = [this.#fewest(offer), Number.POSITIVE_INFINITY]; count <= MOST_NODES; ) {
-      const { fits, leftOver } = await this.#try(onlySize(this.#problem, offer, count));
-      const pods = leftOver[POD_SLOTS] ?? 0;
-      if (fits || pods >= before || count === MOST_NODES) return;
-      [count, before] = [Math.min(MOST_NODES, count + (pods + 1) * this.#problem.zones), pods];
+    let [count, before, wasAmple] = [this.#fewest(offer), Number.POSITIVE_INFINITY, false];
+    while (count <= MOST_NODES) {
+      const verdict = await this.#try(onlySize(this.#problem, offer, count));
+      const pods = verdict.leftOver[POD_SLOTS] ?? 0;
+      if (verdict.fits || (wasAmple && pods >= before) || count === MOST_NODES) return;
+      [wasAmple, before] = [2 * pods >= before, pods];
+      const next = wasAmple ? count + (pods + 1) * this.#problem.zones : this.#enough(offer, count, verdict);
+      count = Math.min(MOST_NODES, next);
     }
   }
 
@@ -167,14 +181,18 @@ class Search<Judged extends Verdict> {
       if (!this.found.best) await this.#grow(offer);
   }
 
-  /** Each size is tried on the most nodes that would still be a saving. One rejection there rules the size out. */
+  /** One rejection on the most nodes that would still be a saving rules a size out. */
   async settleSingles(): Promise<void> {
     for (const offer of this.#singles()) {
       const price = this.#scoreOf(onlySize(this.#problem, offer, 1));
       const most = (): number => Math.min(MOST_NODES, Math.floor((this.#toBeat * CHEAPER) / price));
-      for (let isFirst = true; this.#fewest(offer) <= most(); isFirst = false) {
-        const count = isFirst ? most() : Math.floor((this.#fewest(offer) + most()) / 2);
-        await this.#try(onlySize(this.#problem, offer, count));
+      let count = this.#fewest(offer) + 1 < (1 - PROMISING) * most() ? this.#fewest(offer) : most();
+      while (this.#fewest(offer) <= most()) {
+        const verdict = await this.#try(onlySize(this.#problem, offer, count));
+        const [low, high] = [this.#fewest(offer), most()];
+        count = verdict.fits
+          ? Math.ceil((low + high) / 2)
+          : Math.min(high, Math.max(low, this.#enough(offer, count, verdict)));
       }
     }
   }

@@ -1,0 +1,132 @@
+import assert from "node:assert/strict";
+import { greedyCost } from "../../bench/greedy.ts";
+import { seeded } from "../../bench/mixed-cluster.ts";
+import { search } from "../../operations/optimize/solver/search.ts";
+import { layoutsWithin } from "../support/layouts.ts";
+
+const GIB = 2 ** 30;
+const times = (count, build) => Array.from({ length: count }, (_, index) => build(index));
+const problemOf = (parts) => ({ rules: [], zones: 1, ...parts });
+
+/** Tries every assignment of pods to nodes. */
+function packs([pod, ...rest], nodes) {
+  if (!pod) return true;
+  const tried = new Set();
+  return nodes.some((node, index) => {
+    const room = node.room.map((amount, resource) => amount - pod.needs[resource]);
+    const isOpen = (pod.allowed?.[node.offer] ?? true) && (pod.zones?.includes(node.zone) ?? true);
+    if (!isOpen || room.some((amount) => amount < 0) || tried.has(JSON.stringify(node))) return false;
+    tried.add(JSON.stringify(node));
+    return packs(rest, nodes.with(index, { ...node, room }));
+  });
+}
+
+function holds({ offers, shapes, zones, lose }, layout) {
+  const pods = shapes.flatMap((shape) => times(shape.count, () => shape));
+  const nodes = offers.flatMap(({ room }, offer) => times(layout[offer], (at) => ({ room, offer, zone: at % zones })));
+  const survivors = {
+    node: nodes.map((_, lost) => nodes.toSpliced(lost, 1)),
+    zone: times(zones, (lost) => nodes.filter(({ zone }) => zone !== lost)),
+  };
+  return [nodes, ...(survivors[lose] ?? [])].every((left) => packs(pods, left));
+}
+
+function solved(problem, { minSaving = 0, tries = 200, accepts = () => true } = {}) {
+  const judge = async (layout) => ({
+    fits: holds(problem, layout) && accepts(layout),
+    leftOver: [0, 0, 1],
+    lacking: [],
+  });
+  return search(problem, judge, { minSaving, tries });
+}
+
+function smallProblem(seed) {
+  const random = seeded(seed * 7919);
+  const between = (low, high) => low + Math.floor(random() * (high - low + 1));
+  const offers = times(3, () => [between(4, 12), between(4, 24), between(2, 6)]).map((room) => ({
+    room,
+    price: 5 * room[0] + 2 * room[1] + between(0, 20),
+  }));
+  const lose = [undefined, undefined, "node", "zone"][seed % 4];
+  const shapes = times(between(2, 3), (index) => ({
+    count: between(1, 2) + Number(index === 0),
+    needs: offers[index].room.map((amount, resource) => (resource < 2 ? between(1, amount) : 1)),
+    allowed: between(0, 4) === 0 ? times(3, (offer) => offer === index) : undefined,
+    zones: lose !== "zone" && between(0, 5) === 0 ? [between(0, 2)] : undefined,
+  }));
+  return problemOf({ offers, shapes, zones: 3, lose });
+}
+
+describe("the layout solver", () => {
+  it("buys one large node for Gardener's counter-example, where a greedy choice buys two small ones", async () => {
+    const problem = problemOf({
+      offers: [
+        { price: 72, room: [4000, 16 * GIB, 110] },
+        { price: 120, room: [8000, 32 * GIB, 110] },
+      ],
+      shapes: [{ count: 3, needs: [2000, 8 * GIB, 1] }],
+    });
+    const { best, lowerBound } = await solved(problem);
+    assert.deepEqual([greedyCost(problem), best.cost, best.layout, lowerBound], [144, 120, [0, 1], 120]);
+  });
+
+  it("equals an exhaustive search on small problems, and its bound is never above that", async () => {
+    let mixed = 0;
+    for (let seed = 1; seed <= 60; seed++) {
+      const problem = smallProblem(seed);
+      const { best, lowerBound } = await solved(problem);
+      const prices = problem.offers.map(({ price }) => price);
+      const cheapest = layoutsWithin(prices, best.cost).find(({ counts }) => holds(problem, counts));
+      assert.equal(best.cost, cheapest.cost, `seed ${seed}`);
+      assert.ok(lowerBound <= cheapest.cost + 1e-6, `seed ${seed}: bound ${lowerBound} over ${cheapest.cost}`);
+      mixed += Number(best.layout.filter(Boolean).length > 1);
+    }
+    assert.ok(mixed >= 10, `only ${mixed} answers mix sizes`);
+  });
+
+  it("knows in its bound that a pod cannot be cut", async () => {
+    const problem = problemOf({
+      offers: [{ price: 10, room: [10, 99, 99] }],
+      shapes: [{ count: 8, needs: [6, 1, 1] }],
+    });
+    assert.equal((await solved(problem)).lowerBound, 80);
+  });
+
+  const ODD_ONE = problemOf({
+    offers: [
+      { price: 100, room: [10, 10, 10] },
+      { price: 90, room: [5, 5, 5] },
+    ],
+    shapes: [{ count: 5, needs: [5, 5, 1] }],
+  });
+
+  it("adds a second size only if it saves enough", async () => {
+    assert.deepEqual((await solved(ODD_ONE, { minSaving: 0.02 })).best.layout, [2, 1]);
+    assert.deepEqual((await solved(ODD_ONE, { minSaving: 0.05 })).best.layout, [3, 0]);
+  });
+
+  it("never answers with a layout that was rejected, and settles single sizes however few its tries", async () => {
+    const accepts = ([large, small]) => small === 0 && large >= 5;
+    const { best, lowerBound } = await solved(ODD_ONE, { tries: 1, accepts });
+    assert.deepEqual([best.layout, lowerBound], [[5, 0], 290]);
+  });
+
+  it("keeps the present size in a tie", async () => {
+    for (const kept of [0, 1]) {
+      const offers = [1, 2].map((size, offer) => ({
+        price: 50 * size,
+        room: [4 * size, 9, 9],
+        isKept: offer === kept,
+      }));
+      const { best } = await solved(problemOf({ offers, shapes: [{ count: 4, needs: [4, 1, 1] }] }), {
+        minSaving: 0.02,
+      });
+      assert.deepEqual(best.layout, kept ? [0, 2] : [4, 0]);
+    }
+  });
+
+  it("soon gives up where no number of nodes helps", async () => {
+    const { best, rejected } = await solved(ODD_ONE, { accepts: () => false });
+    assert.deepEqual([best, rejected.length < 12], [undefined, true]);
+  });
+});
