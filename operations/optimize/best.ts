@@ -11,7 +11,7 @@ import type { Choice } from "./choices.ts";
 import { Demand } from "./demand.ts";
 import { idlePodsOf, pose, worthwhile } from "./pose.ts";
 import { type Layout, MOST_NODES, type Problem, sizesIn } from "./solver/problem.ts";
-import { search, type Verdict } from "./solver/search.ts";
+import { type Effort, search, type Verdict } from "./solver/search.ts";
 import type { Subject } from "./subject.ts";
 
 export type Part = Choice & { nodes: number };
@@ -44,9 +44,12 @@ export function shownLayout(parts: readonly { vmSize: string; nodes: number }[])
 
 /**
  * A few pods get enough tries to rule out every cheaper layout, and thousands as few as will do.
- * It is a count and not a time, so that the answer does not depend on the machine.
+ * These are counts and not times, so that the answer does not depend on the machine.
  */
-const triesFor = (pods: number): number => Math.round(600 / (pods + 5) + Math.min(10, Math.max(4, 16_000 / pods)));
+function effortFor(pods: number, minSaving: number): Effort {
+  const patience = Math.max(4, Math.round(600 / (pods + 5)));
+  return { minSaving: minSaving / 100, patience, tries: patience + Math.min(10, Math.floor(4000 / pods)) };
+}
 
 function leastNodes({ stack }: ClusterView, { label, isSystem, declared }: Subject, isIdle: boolean): number {
   if (isSystem) return declared && stack ? stack.cluster.minSystemNodes : 1;
@@ -110,8 +113,7 @@ export async function bestLayout(subject: Subject, offered: readonly Choice[], a
   };
   const problem = pose(subject, { demand, choices, pods, idle, lose, headroom, leastNodes: least });
   const judge = async (layout: Layout) => verdictOf(await rehearse(partsOf(layout)), demand);
-  const effort = { minSaving: minSaving / 100, tries: triesFor(pods.length) };
-  const { best, lowerBound, rejected } = await search(problem, judge, effort);
+  const { best, lowerBound, rejected } = await search(problem, judge, effortFor(pods.length, minSaving));
   const found = (parts: Part[] | undefined, answer: Answer): Best => ({
     trial,
     parts,

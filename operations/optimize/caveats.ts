@@ -28,7 +28,7 @@ export function risksOf({ view: { snapshot }, demands }: Optimum, advice: Advice
     return home && !accepts(home, pod);
   });
   const bound = move.moved.filter(({ origin }) => !isRecreated(origin) || isTiedToNode(origin, snapshot));
-  const tight = `The fit is tight: it holds when the largest pods arrive first, and fails ${move.failsWhen}. Pass --headroom for a firmer layout.`;
+  const tight = `The fit is tight: it fails ${move.failsWhen}. Pass --headroom for a firmer layout.`;
   const alone = "The layout is one node, so its pods all stop when that fails. Pass --lose node to survive that.";
   const isAlone = move.hosts.length === 1 && !demands.lose && !isUnchanged(advice);
   return [
@@ -68,19 +68,14 @@ function unusedSizes({ sizes = [], prices }: Optimum, { subject }: Advice): stri
 }
 
 function gapsOf(optimum: Optimum, advice: Advice): (string | false)[] {
-  const { subject, move, rightSized } = advice;
+  const { subject, move } = advice;
   const { label, question } = subject;
   const unpriced = subject.pools.filter(({ nodes, price }) => nodes > 0 && price === undefined);
   const sizes = unique(unpriced.map(({ vmSize }) => vmSize || "nodes that name no VM size"));
   const perSize = (move?.parts ?? []).flatMap(({ hostsAt }) => leftOut(optimum.view, { ...question, hostsAt }));
-  const hasPods = question.replicas.length > 0;
   return [
     sizes.length > 0 && `What ${label} costs now: there is no price for ${listed(sizes)}.`,
     ...unusedSizes(optimum, advice),
-    !rightSized &&
-      hasPods &&
-      !subject.isSystem &&
-      `What right-sizing would add for ${label}: the input has no pod metrics and no VPA recommendations.`,
     hasOddZones(advice, optimum) &&
       `Which zones Azure gives the odd nodes of ${label}, whose pods have zonal disks. They are taken to go to the first zones.`,
     ...(perSize.length > 0 ? perSize : leftOut(optimum.view, question)),
@@ -90,9 +85,14 @@ function gapsOf(optimum: Optimum, advice: Advice): (string | false)[] {
 export function notCheckedIn(optimum: Optimum): string[] {
   const { advice, leftAlone, prices } = optimum;
   const newPools = sum(advice.map(({ move }) => move?.parts.filter(({ pool }) => !pool).length ?? 0));
+  const unmeasured = advice
+    .filter(({ subject, rightSized }) => !rightSized && !subject.isSystem && subject.question.replicas.length > 0)
+    .map(({ subject }) => subject.label);
   const lines = [
     ...[...leftAlone].map(([label, why]) => `Pool ${label}: ${why}.`),
     ...advice.flatMap((one) => gapsOf(optimum, one)),
+    unmeasured.length > 0 &&
+      `What right-sizing would add for ${listed(unmeasured)}: the input has no pod metrics and no VPA recommendations.`,
     newPools > 0 &&
       "Quota, stock and the speed of a core on the new sizes. The figures leave out OS disks, which `cost` counts.",
     ...prices.remarks,

@@ -46,13 +46,14 @@ const SPECIAL = /^Standard_(B\d|[A-Z]+\d+-\d|[DE]C\d)/i;
 /** A workload that was tuned for one GPU cannot be assumed to run on another. */
 const gpuSeries = ({ name, gpus }: VmSize): string => (gpus > 0 ? name.replace(/\d+[a-z]*/, "") : "");
 
-function isLike(size: VmSize, { models: [model] }: Subject, view: ClusterView): boolean {
+function isLike(size: VmSize, { models: [model], isSystem, declared }: Subject, view: ClusterView): boolean {
   const { metadata, status } = model?.node ?? {};
   const present = findVmSize(metadata?.labels?.[LABEL.instanceType] ?? "", view.stack?.vmSizes);
   const hasGpus = parseUnits(status?.allocatable?.[GPU_RESOURCE] ?? 0) > 0;
   return (
     !SPECIAL.test(size.name) &&
-    size.cpu >= 2 &&
+    // A stack file would warn of a system pool under the 4 vCPUs that Azure advises.
+    size.cpu >= (isSystem && declared ? 4 : 2) &&
     size.arch === (present?.arch ?? metadata?.labels?.[LABEL.arch] ?? "amd64") &&
     (present ? gpuSeries(size) === gpuSeries(present) : size.gpus > 0 === hasGpus)
   );

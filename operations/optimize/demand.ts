@@ -84,7 +84,7 @@ export class Demand {
 function thingsNotShared({ metadata, spec }: Pod): string[] {
   const apart = (spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []).filter(
     (term) =>
-      term.topologyKey === LABEL.hostname &&
+      (term.topologyKey === LABEL.hostname || term.topologyKey === LABEL.zone) &&
       selects(term.labelSelector, metadata.labels) &&
       Object.keys(term).every((key) => key === "topologyKey" || key === "labelSelector"),
   );

@@ -38,13 +38,13 @@ const MONTHLY = { D2ds_v5: 100, D4ds_v5: 200, D8ds_v5: 400, E2ds_v5: 130, F8s_v2
 const IN_APPS = { nodeSelector: { [POOL]: "apps" } };
 const settingsWith = (apps) => merged(MINIMAL, { pools: { apps: { nodes: 6, ...apps } } });
 
-/** `build` gets the six nodes of `apps`, and gives what runs there. */
-async function optimized(build, { apps, monthly = MONTHLY, writes, ...options } = {}) {
+/** `build` gets the nodes of `apps`, and gives what runs there. */
+async function optimized(build, { apps, live = 6, monthly = MONTHLY, writes, ...options } = {}) {
   const base = loadStackFile(tempFile("Pulumi.test.yaml", `# Ours.\n${stackText(settingsWith(apps))}`));
   const [system, platform, own] = ["system", "platform", "apps"].map((name) =>
-    nodesOf(base.stack, name, name === "apps" ? 6 : 3),
+    nodesOf(base.stack, name, name === "apps" ? live : 3),
   );
-  const [view, path] = [viewOf([system, platform, own, build(own)], base.stack), `${base.path}.next`];
+  const [view, path] = [viewOf([system, platform, own, build(own).flat(3)], base.stack), `${base.path}.next`];
   const asked = { pool: "apps", ...options, write: writes && { base, path } };
   const result = await optimize(view, await pricesOf(monthly), asked, quietly);
   const [pool] = result.data.pools;
@@ -128,8 +128,11 @@ describe("optimize", () => {
   });
 
   it("feeds back what the scheduler rejects and the sums do not show", async () => {
-    const result = await optimized((own) => replicas("web", 3, own, { cpu: "100m", affinity: apart("web", ZONE) }));
-    assert.deepEqual([result.layout, result.pool.lowerBound, result.pool.rehearsals > 1], ["3 D2ds_v5", 100, true]);
+    const result = await optimized((own) => [
+      replicas("web", 2, own, { cpu: "100m", affinity: apart("web") }),
+      replicas("noisy", 1, own.slice(2), { cpu: "100m", affinity: apart("web") }),
+    ]);
+    assert.deepEqual([result.layout, result.pool.lowerBound, result.pool.rehearsals > 1], ["3 D2ds_v5", 200, true]);
   });
 
   it("counts DaemonSets, pod slots, disk slots, zones, headroom and the outage in its bound", async () => {
@@ -146,6 +149,7 @@ describe("optimize", () => {
       [3, (own) => replicas("tiny", 25, own), { maxPods: 10 }],
       [3, stateful(9, () => undefined)],
       [3, stateful(3, (index) => `westeurope-${index + 1}`)],
+      [3, (own) => replicas("web", 3, own, { affinity: apart("web", ZONE) })],
       [4, small, { headroom: 50 }],
       [3, small, { lose: "node" }],
       [5, (own) => replicas("web", 9, own, { cpu: "600m" }), { lose: "zone" }],
@@ -196,19 +200,27 @@ describe("optimize", () => {
     assert.match(readFileSync(result.path, "utf8"), /^# Ours\./);
   });
 
-  it("writes successors that can grow as far as the pool could, and warns of what cannot follow", async () => {
+  it("writes a successor that can grow as far as the pool could, and warns of a pod that cannot follow", async () => {
     const build = (own) => [
       replicas("web", 6, own, { cpu: "1200m", ...IN_APPS }),
-      replicas("named", 1, own, { nodeSelector: { agentpool: "apps" } }),
       pod("debug", { nodeName: own[0].metadata.name }),
     ];
     const result = await optimized(build, { apps: { nodes: { min: 3, max: 8 } }, writes: true });
-    assert.deepEqual(
-      ["pinned", "not-recreated"].map((rule) => namesWithRule(result, rule)),
-      [["named"], ["debug"]],
-    );
-    assert.equal(withRule(result, "drain-stalls").length, 1);
+    assert.deepEqual([namesWithRule(result, "not-recreated"), withRule(result, "drain-stalls").length], [["debug"], 1]);
     assert.deepEqual(await planned(result), ["pass", ["appsf8 active 1-8", "apps draining 3-8"]]);
+  });
+
+  it("warns of a workload that selects the old pool by name", async () => {
+    const result = await optimized((own) => replicas("named", 1, own, { nodeSelector: { agentpool: "apps" } }));
+    assert.deepEqual([result.layout, namesWithRule(result, "pinned")], ["1 D2ds_v5", ["named"]]);
+  });
+
+  it("leaves alone a pool whose pods the scheduler would not pack as well again", async () => {
+    const sizes = [1900, 1900, 1300, 1300, 1200];
+    const build = (own) =>
+      sizes.map((cpu, index) => replicas(`app${index}`, 1, [own[Number(index > 1)]], { cpu: `${cpu}m` }));
+    const { summary, pool } = await optimized(build, { live: 2, sizes: ["D4ds_v5"] });
+    assert.deepEqual([pool.best, pool.podsMoved, /is the one that runs now/.test(summary)], [400, 0, true]);
   });
 
   it("adds a second size beside a pool that stays", async () => {

@@ -37,7 +37,7 @@ function solved(problem, { minSaving = 0, tries = 200, accepts = () => true } = 
     leftOver: [0, 0, 1],
     lacking: [],
   });
-  return search(problem, judge, { minSaving, tries });
+  return search(problem, judge, { minSaving, tries, patience: tries });
 }
 
 function smallProblem(seed) {

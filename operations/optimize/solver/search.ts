@@ -28,6 +28,8 @@ export interface Effort {
   minSaving: number;
   /** How many of the solver's proposals may be judged. Single sizes are then settled whatever that takes. */
   tries: number;
+  /** How many of them may be rejected in a row. */
+  patience: number;
 }
 
 export interface Found<Judged> {
@@ -39,7 +41,9 @@ export interface Found<Judged> {
 
 const POD_SLOTS = 2;
 /** After this many rejections with nothing accepted, it is time to find out whether anything passes. */
-const PATIENCE = 5;
+const FALSE_STARTS = 5;
+/** An answer that is further from the bound earns a second round of tries. */
+const WIDE_GAP = 1.1;
 const SMALLEST_MARGIN = 0.004;
 /** More nodes leave more fragments, so a layout needs more room than its pods that were left over. */
 const OVERSHOOT = 1.5;
@@ -60,13 +64,12 @@ class Search<Judged extends Verdict> {
   /** By resource, the share beyond the pods' needs that the judge seems to want. A guess, and so in no bound. */
   #margins: number[];
   #surcharge = 0;
-  #tries: number;
   /** What the best layout so far costs, with its surcharges. */
   #toBeat = Number.POSITIVE_INFINITY;
 
-  constructor(problem: Problem, judge: (layout: Layout) => Promise<Judged>, tries: number) {
+  constructor(problem: Problem, judge: (layout: Layout) => Promise<Judged>) {
     const { totals, all } = measuresOf(problem);
-    [this.#problem, this.#judge, this.#tries, this.#totals, this.#all] = [problem, judge, tries, totals, all];
+    [this.#problem, this.#judge, this.#totals, this.#all] = [problem, judge, totals, all];
     this.#binding = totals.filter(({ wanted }) => wanted > 0);
     this.#margins = totals.map(() => 0);
   }
@@ -121,8 +124,9 @@ class Search<Judged extends Verdict> {
   }
 
   /** Margins widen at each rejection, and narrow when they leave nothing cheaper. With none left, the search is whole. */
-  async followSolver(): Promise<void> {
-    for (let rejections = 0; this.#tries > 0 && (this.found.best || rejections < PATIENCE); ) {
+  async followSolver({ tries, patience }: Effort): Promise<void> {
+    const limit = (): number => (this.found.best ? patience : FALSE_STARTS);
+    for (let [left, inRow] = [tries, 0]; left > 0 && inRow < limit(); ) {
       const measures = this.#totals
         .map((total, resource) => ({ ...total, wanted: total.wanted * (1 + (this.#margins[resource] ?? 0)) }))
         .filter((_, resource) => this.#margins[resource]);
@@ -130,10 +134,9 @@ class Search<Judged extends Verdict> {
       const { layout } = await this.#solve(ask);
       if (!layout && measures.length === 0) return;
       if (layout) {
-        this.#tries--;
         const verdict = await this.#try(layout);
         if (!verdict.fits) this.#widenMargins(layout, verdict);
-        rejections += Number(!verdict.fits);
+        [left, inRow] = [left - 1, verdict.fits ? 0 : inRow + 1];
       } else this.#margins = this.#margins.map((margin) => (margin < SMALLEST_MARGIN ? 0 : 0.6 * margin));
     }
   }
@@ -202,17 +205,19 @@ class Search<Judged extends Verdict> {
 export async function search<Judged extends Verdict>(
   problem: Problem,
   judge: (layout: Layout) => Promise<Judged>,
-  { minSaving, tries }: Effort,
+  effort: Effort,
 ): Promise<Found<Judged>> {
-  const searching = new Search(problem, judge, tries);
+  const searching = new Search(problem, judge);
   const { found } = searching;
-  await searching.bound(minSaving);
+  await searching.bound(effort.minSaving);
   if (found.lowerBound === Number.POSITIVE_INFINITY) return found;
-  await searching.followSolver();
-  if (!found.best) {
-    await searching.findAny();
-    if (found.best) await searching.followSolver();
-  }
-  if (found.best) await searching.settleSingles();
+  await searching.followSolver(effort);
+  const hadNone = !found.best;
+  if (hadNone) await searching.findAny();
+  if (!found.best) return found;
+  await searching.settleSingles();
+  const isWide = found.best.cost > WIDE_GAP * found.lowerBound;
+  if (isWide || (hadNone && effort.tries > FALSE_STARTS))
+    await searching.followSolver(isWide ? { ...effort, patience: effort.tries } : effort);
   return found;
 }
