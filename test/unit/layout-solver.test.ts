@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { greedyCost } from "../../bench/greedy.ts";
 import { seeded } from "../../bench/mixed-cluster.ts";
+import { patternMeasures } from "../../operations/optimize/solver/patterns.ts";
+import { meets } from "../../operations/optimize/solver/problem.ts";
 import { search } from "../../operations/optimize/solver/search.ts";
 import { layoutsWithin } from "../support/layouts.ts";
 
@@ -79,6 +81,7 @@ describe("the layout solver", () => {
       const cheapest = layoutsWithin(prices, best.cost).find(({ counts }) => holds(problem, counts));
       assert.equal(best.cost, cheapest.cost, `seed ${seed}`);
       assert.ok(lowerBound <= cheapest.cost + 1e-6, `seed ${seed}: bound ${lowerBound} over ${cheapest.cost}`);
+      for (const measure of await patternMeasures(problem)) assert.ok(meets(problem, measure, best.layout), `${seed}`);
       mixed += Number(best.layout.filter(Boolean).length > 1);
     }
     assert.ok(mixed >= 10, `only ${mixed} answers mix sizes`);
@@ -90,6 +93,16 @@ describe("the layout solver", () => {
       shapes: [{ count: 8, needs: [6, 1, 1] }],
     });
     assert.equal((await solved(problem)).lowerBound, 80);
+  });
+
+  it("knows in its bound which pods cannot share a node, though each sum says that they can", async () => {
+    const shapes = [
+      { count: 4, needs: [4, 4, 1] },
+      { count: 2, needs: [4, 7, 1] },
+      { count: 2, needs: [7, 4, 1] },
+    ];
+    const { best, lowerBound } = await solved(problemOf({ offers: [{ price: 10, room: [10, 10, 9] }], shapes }));
+    assert.deepEqual([best.cost, lowerBound], [60, 60]);
   });
 
   const ODD_ONE = problemOf({

@@ -22,22 +22,25 @@ export interface Ask {
   atMost?: number;
 }
 
+/** Its variables. */
 interface Pool {
   nodes: number;
   isUsed: number;
-  byZone: number[];
+  /** Where zones matter: the nodes that every zone has, and for each zone but the last whether it has one more. */
+  dealt?: { rounds: number; odd: number[] };
 }
 
 function addPool(program: Program, problem: Problem, price: number, most: number, ask: Ask): Pool {
-  const nodes = program.variable({ cost: price, most, isWhole: true });
+  const zonesMatter = problem.lose === "zone" || ask.measures.some(({ zones }) => zones);
+  const nodes = program.variable({ cost: price, most, isWhole: !zonesMatter });
   const isUsed = program.variable({ cost: ask.surcharge, most: 1, isWhole: true });
   program.row(less([isUsed, most], nodes), 0);
-  const zonesMatter = problem.lose === "zone" || ask.measures.some(({ zones }) => zones);
-  const byZone = zonesMatter ? upTo(problem.zones).map(() => program.variable({ most, isWhole: true })) : [];
-  if (zonesMatter) program.row([[nodes, -1], ...byZone.map((zone) => [zone, 1] as const)], 0, 0);
-  for (const [index, zone] of byZone.entries())
-    for (const later of byZone.slice(index + 1)) program.row(less([zone, 1], later), 0, 1);
-  return { nodes, isUsed, byZone };
+  if (!zonesMatter) return { nodes, isUsed };
+  const rounds = program.variable({ most: Math.floor(most / problem.zones), isWhole: true });
+  const odd = upTo(problem.zones - 1).map(() => program.variable({ most: 1, isWhole: true }));
+  program.row([[nodes, -1], [rounds, problem.zones], ...odd.map((one) => [one, 1] as const)], 0, 0);
+  for (const [zone, one] of odd.entries()) program.row(less([odd[zone - 1] ?? isUsed, 1], one), 0);
+  return { nodes, isUsed, dealt: { rounds, odd } };
 }
 
 const less = (term: Terms[number], variable: number, factor = 1): Terms => [term, [variable, -factor]];
@@ -55,10 +58,12 @@ function addLostNode(program: Program, problem: Problem, pools: readonly Pool[],
 }
 
 function addMeasure(program: Program, problem: Problem, pools: readonly Pool[], measure: Measure): void {
-  const terms = pools.flatMap(({ nodes, byZone }, offer) => {
+  const terms = pools.flatMap(({ nodes, dealt }, offer): Terms => {
     const zones = zonesThatCount(problem, measure, offer, worstZone(problem, measure));
-    const counted = zones.length === problem.zones ? [nodes] : zones.flatMap((zone) => byZone[zone] ?? []);
-    return counted.map((variable) => [variable, (measure.perNode[offer] ?? 0) / measure.wanted] as const);
+    const share = (measure.perNode[offer] ?? 0) / measure.wanted;
+    if (!dealt) return [[nodes, share]];
+    const odd = dealt.odd.filter((_, zone) => zones.includes(zone));
+    return [[dealt.rounds, share * zones.length], ...odd.map((one) => [one, share] as const)];
   });
   const losesNode = problem.lose === "node" && !measure.ignoresLoss;
   program.row(losesNode ? [...terms, [addLostNode(program, problem, pools, measure), -1]] : terms, 1);

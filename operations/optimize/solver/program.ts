@@ -71,7 +71,7 @@ export class Program {
       solver.options.set(OPTIONS);
       solver.run();
       const status = solver.getModelStatus();
-      // No cost is negative, so nothing is unbounded.
+      // Only a variable with a limit has a negative cost, so nothing is unbounded.
       if (status === modelStatus.infeasible || status === modelStatus.unboundedOrInfeasible)
         return { bound: Number.POSITIVE_INFINITY, duals: [] };
       const { colValue, rowDual } = solver.getSolution();

@@ -1,6 +1,7 @@
 // The solver proposes layouts, a judge accepts or rejects each, and every rejection narrows the next proposal.
 import { type Ask, cheapest, fewestUntried } from "./cheapest.ts";
 import { measuresOf } from "./measures.ts";
+import { patternMeasures } from "./patterns.ts";
 import {
   costOf,
   fewestOf,
@@ -42,7 +43,7 @@ export interface Found<Judged> {
 const POD_SLOTS = 2;
 /** After this many rejections with nothing accepted, it is time to find out whether anything passes. */
 const FALSE_STARTS = 5;
-/** An answer that is further from the bound earns a second round of tries. */
+/** An answer that is further from the bound earns a sharper bound, and a second round of tries. */
 const WIDE_GAP = 1.1;
 const SMALLEST_MARGIN = 0.004;
 /** More nodes leave more fragments, so a layout needs more room than its pods that were left over. */
@@ -93,6 +94,13 @@ class Search<Judged extends Verdict> {
   async bound(minSaving: number): Promise<void> {
     this.found.lowerBound = (await this.#solve({ measures: [] })).bound;
     this.#surcharge = minSaving * this.found.lowerBound;
+  }
+
+  /** Dear to work out, and of use only where pods are large beside the nodes. The margins stood in for it. */
+  async sharpenBound(): Promise<void> {
+    this.#all.push(...(await patternMeasures(this.#problem)));
+    this.#margins = this.#margins.map(() => 0);
+    this.found.lowerBound = Math.max(this.found.lowerBound, (await this.#solve({ measures: [] })).bound);
   }
 
   #widenMargins(layout: Layout, { leftOver, lacking }: Verdict): void {
@@ -217,6 +225,7 @@ export async function search<Judged extends Verdict>(
   if (!found.best) return found;
   await searching.settleSingles();
   const isWide = found.best.cost > WIDE_GAP * found.lowerBound;
+  if (isWide) await searching.sharpenBound();
   if (isWide || (hadNone && effort.tries > FALSE_STARTS))
     await searching.followSolver(isWide ? { ...effort, patience: effort.tries } : effort);
   return found;
