@@ -1,6 +1,7 @@
 // The solver proposes layouts, a judge accepts or rejects each, and every rejection narrows the next proposal.
 import { type Ask, cheapest, fewestUntried } from "./cheapest.ts";
 import { measuresOf } from "./measures.ts";
+import { patternMeasures } from "./patterns.ts";
 import {
   costOf,
   fewestOf,
@@ -28,6 +29,8 @@ export interface Effort {
   minSaving: number;
   /** How many of the solver's proposals may be judged. Single sizes are then settled whatever that takes. */
   tries: number;
+  /** How many of them may be rejected in a row. */
+  patience: number;
 }
 
 export interface Found<Judged> {
@@ -39,8 +42,14 @@ export interface Found<Judged> {
 
 const POD_SLOTS = 2;
 /** After this many rejections with nothing accepted, it is time to find out whether anything passes. */
-const PATIENCE = 5;
-const SMALLEST_MARGIN = 0.002;
+const FALSE_STARTS = 5;
+/** An answer that is further from the bound earns a sharper bound, and a second round of tries. */
+const WIDE_GAP = 1.1;
+const SMALLEST_MARGIN = 0.004;
+/** More nodes leave more fragments, so a layout needs more room than its pods that were left over. */
+const OVERSHOOT = 1.5;
+/** A size that could save this share is likelier to pass than not. */
+const PROMISING = 0.03;
 /** Above the solver's tolerance, and below any difference in price. */
 const CHEAPER = 1 - 1e-6;
 
@@ -56,13 +65,12 @@ class Search<Judged extends Verdict> {
   /** By resource, the share beyond the pods' needs that the judge seems to want. A guess, and so in no bound. */
   #margins: number[];
   #surcharge = 0;
-  #tries: number;
   /** What the best layout so far costs, with its surcharges. */
   #toBeat = Number.POSITIVE_INFINITY;
 
-  constructor(problem: Problem, judge: (layout: Layout) => Promise<Judged>, tries: number) {
+  constructor(problem: Problem, judge: (layout: Layout) => Promise<Judged>) {
     const { totals, all } = measuresOf(problem);
-    [this.#problem, this.#judge, this.#tries, this.#totals, this.#all] = [problem, judge, tries, totals, all];
+    [this.#problem, this.#judge, this.#totals, this.#all] = [problem, judge, totals, all];
     this.#binding = totals.filter(({ wanted }) => wanted > 0);
     this.#margins = totals.map(() => 0);
   }
@@ -88,13 +96,22 @@ class Search<Judged extends Verdict> {
     this.#surcharge = minSaving * this.found.lowerBound;
   }
 
+  /** Dear to work out, and of use only where pods are large beside the nodes. The margins stood in for it. */
+  async sharpenBound(): Promise<void> {
+    this.#all.push(...(await patternMeasures(this.#problem)));
+    this.#margins = this.#margins.map(() => 0);
+    this.found.lowerBound = Math.max(this.found.lowerBound, (await this.#solve({ measures: [] })).bound);
+  }
+
   #widenMargins(layout: Layout, { leftOver, lacking }: Verdict): void {
     const spare = this.#totals.map((total) =>
       total.wanted > 0 ? provided(this.#problem, total, layout) / total.wanted - 1 : Number.POSITIVE_INFINITY,
     );
     this.#margins = this.#totals.map(({ wanted }, resource) => {
       const had = lacking.includes(resource) ? (spare[resource] ?? 0) : Math.min(...spare);
-      return wanted > 0 ? Math.max(this.#margins[resource] ?? 0, had + (leftOver[resource] ?? 0) / wanted) : 0;
+      return wanted > 0
+        ? Math.max(this.#margins[resource] ?? 0, had + (OVERSHOOT * (leftOver[resource] ?? 0)) / wanted)
+        : 0;
     });
   }
 
@@ -115,8 +132,9 @@ class Search<Judged extends Verdict> {
   }
 
   /** Margins widen at each rejection, and narrow when they leave nothing cheaper. With none left, the search is whole. */
-  async followSolver(): Promise<void> {
-    for (let [rejections, narrowed] = [0, false]; this.#tries > 0 && (this.found.best || rejections < PATIENCE); ) {
+  async followSolver({ tries, patience }: Effort): Promise<void> {
+    const limit = (): number => (this.found.best ? patience : FALSE_STARTS);
+    for (let [left, inRow] = [tries, 0]; left > 0 && inRow < limit(); ) {
       const measures = this.#totals
         .map((total, resource) => ({ ...total, wanted: total.wanted * (1 + (this.#margins[resource] ?? 0)) }))
         .filter((_, resource) => this.#margins[resource]);
@@ -124,12 +142,10 @@ class Search<Judged extends Verdict> {
       const { layout } = await this.#solve(ask);
       if (!layout && measures.length === 0) return;
       if (layout) {
-        this.#tries--;
         const verdict = await this.#try(layout);
         if (!verdict.fits) this.#widenMargins(layout, verdict);
-        rejections += Number(!verdict.fits);
-      } else this.#margins = this.#margins.map((margin) => (narrowed || margin < SMALLEST_MARGIN ? 0 : margin / 2));
-      narrowed = !layout;
+        [left, inRow] = [left - 1, verdict.fits ? 0 : inRow + 1];
+      } else this.#margins = this.#margins.map((margin) => (margin < SMALLEST_MARGIN ? 0 : 0.6 * margin));
     }
   }
 
@@ -146,13 +162,22 @@ class Search<Judged extends Verdict> {
       .sort((a, b) => (least[a] ?? 0) - (least[b] ?? 0));
   }
 
+  /** A guess at the count that would hold the pods that were left over too. */
+  #enough(offer: number, count: number, { leftOver }: Verdict): number {
+    const nodes = this.#totals.map(({ perNode }, resource) => (leftOver[resource] ?? 0) / (perNode[offer] || 1));
+    return count + Math.ceil(Math.max(1, OVERSHOOT * Math.max(...nodes)));
+  }
+
   /** Adds nodes until the judge accepts, or until each pod that was left over has had empty nodes to no avail. */
   async #grow(offer: number): Promise<void> {
-    for (let [count, before] = [this.#fewest(offer), Number.POSITIVE_INFINITY]; count <= MOST_NODES; ) {
-      const { fits, leftOver } = await this.#try(onlySize(this.#problem, offer, count));
-      const pods = leftOver[POD_SLOTS] ?? 0;
-      if (fits || pods >= before || count === MOST_NODES) return;
-      [count, before] = [Math.min(MOST_NODES, count + (pods + 1) * this.#problem.zones), pods];
+    let [count, before, wasAmple] = [this.#fewest(offer), Number.POSITIVE_INFINITY, false];
+    while (count <= MOST_NODES) {
+      const verdict = await this.#try(onlySize(this.#problem, offer, count));
+      const pods = verdict.leftOver[POD_SLOTS] ?? 0;
+      if (verdict.fits || (wasAmple && pods >= before) || count === MOST_NODES) return;
+      [wasAmple, before] = [2 * pods >= before, pods];
+      const next = wasAmple ? count + (pods + 1) * this.#problem.zones : this.#enough(offer, count, verdict);
+      count = Math.min(MOST_NODES, next);
     }
   }
 
@@ -167,14 +192,18 @@ class Search<Judged extends Verdict> {
       if (!this.found.best) await this.#grow(offer);
   }
 
-  /** Each size is tried on the most nodes that would still be a saving. One rejection there rules the size out. */
+  /** One rejection on the most nodes that would still be a saving rules a size out. */
   async settleSingles(): Promise<void> {
     for (const offer of this.#singles()) {
       const price = this.#scoreOf(onlySize(this.#problem, offer, 1));
       const most = (): number => Math.min(MOST_NODES, Math.floor((this.#toBeat * CHEAPER) / price));
-      for (let isFirst = true; this.#fewest(offer) <= most(); isFirst = false) {
-        const count = isFirst ? most() : Math.floor((this.#fewest(offer) + most()) / 2);
-        await this.#try(onlySize(this.#problem, offer, count));
+      let count = this.#fewest(offer) + 1 < (1 - PROMISING) * most() ? this.#fewest(offer) : most();
+      while (this.#fewest(offer) <= most()) {
+        const verdict = await this.#try(onlySize(this.#problem, offer, count));
+        const [low, high] = [this.#fewest(offer), most()];
+        count = verdict.fits
+          ? Math.ceil((low + high) / 2)
+          : Math.min(high, Math.max(low, this.#enough(offer, count, verdict)));
       }
     }
   }
@@ -184,17 +213,20 @@ class Search<Judged extends Verdict> {
 export async function search<Judged extends Verdict>(
   problem: Problem,
   judge: (layout: Layout) => Promise<Judged>,
-  { minSaving, tries }: Effort,
+  effort: Effort,
 ): Promise<Found<Judged>> {
-  const searching = new Search(problem, judge, tries);
+  const searching = new Search(problem, judge);
   const { found } = searching;
-  await searching.bound(minSaving);
+  await searching.bound(effort.minSaving);
   if (found.lowerBound === Number.POSITIVE_INFINITY) return found;
-  await searching.followSolver();
-  if (!found.best) {
-    await searching.findAny();
-    if (found.best) await searching.followSolver();
-  }
-  if (found.best) await searching.settleSingles();
+  await searching.followSolver(effort);
+  const hadNone = !found.best;
+  if (hadNone) await searching.findAny();
+  if (!found.best) return found;
+  await searching.settleSingles();
+  const isWide = found.best.cost > WIDE_GAP * found.lowerBound;
+  if (isWide) await searching.sharpenBound();
+  if (isWide || (hadNone && effort.tries > FALSE_STARTS))
+    await searching.followSolver(isWide ? { ...effort, patience: effort.tries } : effort);
   return found;
 }
