@@ -86,7 +86,7 @@ describe("rehearse deploy", () => {
       surging: "rollout-stalls cpu",
       repelled: "rollout-stalls anti-affinity",
       quota: "rollout-stalls quota",
-      grows: "stranded cpu",
+      grows: "rollout-stalls cpu",
       bigdb: "rollout-stalls cpu",
       bigagent: "stranded cpu",
       wide: "stranded cpu",
