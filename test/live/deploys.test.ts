@@ -84,7 +84,7 @@ async function carryOut(cluster, objects, scale) {
   return shortOfPods(cluster);
 }
 
-neverFalselyPasses("a rehearsed deploy, against the same one on a live control plane", "1", async (cluster, seed) => {
+neverFalselyPasses("a rehearsed deploy, against the same one on a live control plane", "2", async (cluster, seed) => {
   const [scenario, [plan]] = [scenarioOf(seed), fc.sample(plans, { seed, numRuns: 1, unbiased: true })];
   const stack = stackOf(scenario.base);
   await populate(cluster, scenario, stack);

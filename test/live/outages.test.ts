@@ -92,7 +92,7 @@ async function carryOut(cluster, { lose, stack }, name, nodes) {
   return cluster.settle();
 }
 
-neverFalselyPasses("a rehearsed outage, against the same one on a live control plane", "1", async (cluster, seed) => {
+neverFalselyPasses("a rehearsed outage, against the same one on a live control plane", "2", async (cluster, seed) => {
   const scenario = outageScenario(seed);
   const before = await populate(cluster, scenario, scenario.stack);
   const [name, nodes] = victimOf(scenario, await cluster.nodes(), before);
