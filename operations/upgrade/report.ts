@@ -34,7 +34,7 @@ function harmOf(hits: readonly Hit[], refusals: readonly Finding[]): string | un
     held.length > 0 && `be blocked by ${namesOf(held)}`,
     refusals.length > 0 && `fail ${plural(refusals.length, "check")} that AKS makes first`,
   ].filter((part) => typeof part === "string");
-  return parts.length > 0 ? `The upgrade would ${parts.join(", and ")}` : undefined;
+  return parts.length > 0 ? `The upgrade would ${listed(parts)}` : undefined;
 }
 
 function poolFindings({ pool, declared }: PoolUpgrade): Finding[] {

@@ -79,13 +79,13 @@ describe("rehearse upgrade", () => {
   });
 
   it("finds the pod that the last wave has no room for", async () => {
-    // The small pods spread over the nodes that come back, and the large one is last on the surge.
-    const result = await upgradeOf(apps({ nodes: 2, maxSurge: "100%" }), ([first, second]) => [
-      replicas("large", 1, [first], { cpu: "3500m" }),
-      replicas("small", 2, [second], { cpu: "1" }),
+    // The small pods spread over the two nodes that came back first, while the large ones are on the surge.
+    const result = await upgradeOf(apps({ maxSurge: "2" }), (nodes) => [
+      replicas("large", 2, nodes, { cpu: "3500m" }),
+      replicas("small", 2, [nodes[2]], { cpu: "1" }),
     ]);
-    assert.match(withRule(result, "stranded")[0].message, /stay Pending after the upgrade/);
-    assert.equal(result.data.pools[0].waves.at(-1).pending[0].name, "large");
+    assert.deepEqual([alarms(result), smallest(result)], [["error stranded large 3 cpu"], { maxSurge: "1" }]);
+    assert.match(result.findings[0].message, /drains the surge, 1 pod would stay Pending after the upgrade/);
   });
 
   it("lets a pod that waits already take the surge's room, and does not blame it", async () => {
