@@ -30,14 +30,14 @@ export const autoscalerOf = (cluster, stack) => async (waiting) => {
 
 /** Gives the pods that a budget held for good. */
 async function empty(cluster, names, together) {
-  for (let held = []; ; ) {
+  for (;;) {
     const left = (await cluster.pods()).filter((pod) => names.includes(pod.spec.nodeName) && !isDaemon(pod));
-    if (held.length === left.length || left.length === 0) return left;
-    held = [];
+    const held = [];
     for (const pod of left) {
       if (!(await cluster.evict(pod))) held.push(pod);
       if (!together) await cluster.settle();
     }
+    if (held.length === left.length) return held;
     await cluster.settle();
   }
 }
