@@ -43,7 +43,12 @@ function rowsOf(text: string, delimiter: string, source: string): Row[] {
       relax_quotes: true,
       ltrim: true,
       on_record: (record, { lines }) => {
-        const cells = record.map((cell) => cell.replace(/\p{Cf}/gu, "").trim());
+        const cells = record.map((cell) =>
+          cell
+            .replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize("NFKC"))
+            .replace(/\p{Cf}/gu, "")
+            .trim(),
+        );
         if (cells.some(Boolean)) rows.push({ cells, line: lines });
         return undefined;
       },

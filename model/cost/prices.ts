@@ -46,7 +46,7 @@ export interface Prices {
 }
 
 /** The portal writes `West Europe` for `westeurope`. */
-export const regionKey = (region: string): string => region.toLowerCase().replace(/\s/g, "");
+export const regionKey = (region: string): string => region.toLowerCase().replace(/[\s\p{P}]/gu, "");
 
 /** Azure spells one size `Standard_D2s_v3`, `D2s v3` and `D2sv3`. */
 export function rateKey({ kind, name }: Pick<Rate, "kind" | "name">): string {

@@ -30,6 +30,7 @@ describe("prices from a CSV", () => {
     "UTF-16 with tabs": Buffer.from(`\ufeff${PLAIN.replaceAll(",", "\t")}`, "utf16le"),
     "a Windows code page": Buffer.from(`Preise für Größen\n${PLAIN}`, "latin1"),
     "other order and spelling": `Size,Spot (USD/hour),Region,PAYG USD Hour\nd4s v5,5E-2,West Europe,$1.234\n`,
+    "stray signs and wide letters": `${HEAD}\nｗest-europe.,${SIZE},１.234,0.05\n`,
     "blank rows, a repeated header and a footer": `\n${PLAIN},,,\n${PLAIN}Total,,1.234,0.05\n`,
   };
   for (const [form, content] of Object.entries(same)) {
