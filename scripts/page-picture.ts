@@ -6,7 +6,7 @@ import { nodeArguments, packageFile } from "../local/package-files.ts";
 import { scratchFolder } from "../local/process.ts";
 import { startBrowser } from "./browser.ts";
 
-const WIDTH = 1120;
+const WIDTH = 1280;
 
 const [base, snapshot] = [packageFile("examples/shop/Pulumi.prod.yaml"), packageFile("examples/shop/snapshot.json")];
 const smaller = join(scratchFolder(), "smaller.yaml");

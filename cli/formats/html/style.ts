@@ -49,8 +49,8 @@ nav a { padding: 3px 0; color: var(--blue); }
 
 .card { margin-bottom: 10px; padding: 12px 14px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
 .card > * + *, .fold > * + * { margin-top: 8px; }
-.glance { display: flex; flex-wrap: wrap; gap: 0 10px; }
-.glance .card { flex: auto; min-width: 0; }
+.glance { display: flex; flex-wrap: wrap; gap: 10px; }
+.glance .card { flex: auto; min-width: 0; margin: 0; }
 .finding { border-left: 4px solid var(--ink); }
 .badge, .tag {
   display: inline-block; padding: 0 8px; border-radius: 10px; background: var(--wash); color: var(--ink);
