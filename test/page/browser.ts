@@ -5,10 +5,8 @@ import { formatted } from "../../cli/output.ts";
 import { startBrowser } from "../../scripts/browser.ts";
 import { tempFile } from "../support/files.ts";
 
-export const [DESK, PHONE] = [
-  { width: 1280, height: 900 },
-  { width: 320, height: 640 },
-];
+const DESK = { width: 1280, height: 900 };
+export const PHONE = { width: 320, height: 640 };
 
 /** Call inside `describe`. Gives a function that opens a result from a file, as its reader would. */
 export function useBrowser() {
