@@ -61,6 +61,16 @@ describe("the page, in Chromium", () => {
     await assertReadable(page);
   });
 
+  it("draws many small marked pods no wider than they are", async () => {
+    const page = await open(report(viewOf([SYSTEM, replicas("tiny", 100, SYSTEM, { cpu: "10m" })])));
+    const [whole, last] = [
+      await page.locator(".fill").boundingBox(),
+      await page.locator(".fill i").last().boundingBox(),
+    ];
+    assert.equal(await page.locator(".fill i.misplaced").count(), 100);
+    assert.ok(Math.abs((last.x + last.width - whole.x) / whole.width - 0.25) < 0.02);
+  });
+
   it("puts before beside after, or above it on a phone, and says what is stranded and why", async () => {
     const page = await open(change());
     const apps = poolIn(page.locator("main"), "apps");

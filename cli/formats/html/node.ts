@@ -43,8 +43,8 @@ export function requestedText(requested: Resources, allocatable: Resources): str
 function tile(pod: PodBox, room: Resources): Content {
   const [cpu, memory] = [percent(pod.cpu, room.cpu), percent(pod.memory, room.memory)];
   const [largest, mark] = [Math.max(cpu, memory), pod.mark];
-  if (largest === 0 && !isMarked(pod)) return undefined;
-  const title = (largest >= TITLED_PERCENT || isMarked(pod)) && html` title="${pod.name}"`;
+  if (largest === 0) return undefined;
+  const title = largest >= TITLED_PERCENT && html` title="${pod.name}"`;
   const label = largest >= LABELLED_PERCENT && html`<span>${pod.workload}</span>`;
   return html`<i class="${mark}" style="--cpu:${cpu.toFixed(2)}%;--memory:${memory.toFixed(2)}%"${title}>${label}</i>`;
 }

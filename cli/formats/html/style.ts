@@ -124,7 +124,6 @@ i.free, i.waiting { background-color: var(--card); }
 .fill { display: flex; height: 34px; margin: 3px 0; border-radius: 4px; box-shadow: inset 0 0 0 1px var(--line); overflow: hidden; }
 .fill i { display: flex; align-items: center; justify-content: center; width: var(--cpu); min-width: 0; overflow: hidden; }
 .scene:has([value="memory"]:checked) .fill i { width: var(--memory); }
-.fill i:not(.stays, .daemon) { min-width: 4px; }
 .fill i:has(span) { container-type: inline-size; }
 @container (max-width: 27px) { .fill i span { display: none; } }
 .fill i span { margin: 0 1px; padding: 0 2px; border-radius: 3px; background: var(--wash); color: var(--text); font-size: 11px; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
