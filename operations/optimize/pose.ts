@@ -43,7 +43,8 @@ export function worthwhile(choices: readonly Choice[], demand: Demand, pods: rea
     const isMatched = kept.some(({ choice, atBest, atWorst }) => holds(choice.pool ? atWorst : atBest, one.atBest));
     if (one.choice.pool || (!isMatched && one.atBest.every((amount) => amount >= 0))) kept.push(one);
   }
-  return kept.map(({ choice }) => choice);
+  // If not even the DaemonSets fit, one size is kept for the scheduler to say so.
+  return kept.length > 0 ? kept.map(({ choice }) => choice) : choices.slice(0, 1);
 }
 
 function shapesOf(pods: readonly Pod[], demand: Demand, choices: readonly Choice[], zones: string[]): Shape[] {

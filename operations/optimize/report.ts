@@ -9,6 +9,7 @@ import { finding, type Result, result, type Table } from "../result.ts";
 import { type Advice, isUnchanged, type Optimum } from "./advice.ts";
 import { costOfParts, shownLayout } from "./best.ts";
 import { notCheckedIn, risksOf } from "./caveats.ts";
+import { undeclaredIn } from "./subject.ts";
 import type { Written } from "./write.ts";
 
 /** A smaller share of the cost is hardly worth a pod's restart. */
@@ -84,7 +85,8 @@ function summaryOf({ advice, prices, demands: { lose, headroom } }: Optimum, wri
     ? ", and is the one that runs now"
     : `. It ${savings.includes(undefined) || saving === 0 ? "" : `${change}, and `}moves ${plural(moved, "pod")}`;
   const refusal = unwritten && `${unwritten}, since \`plan\` would refuse it.`;
-  return `The cheapest layout that ${passes} costs ${amount(best)} a month${ending}.${refusal}`;
+  const of = advice.length === 1 ? ` of ${advice[0]?.subject.label}` : "";
+  return `The cheapest layout${of} that ${passes} costs ${amount(best)} a month${ending}.${refusal}`;
 }
 
 function notesOn({ prices, view }: Optimum, advice: Advice, written?: Written): (string | false)[] {
@@ -93,7 +95,7 @@ function notesOn({ prices, view }: Optimum, advice: Advice, written?: Written): 
   const further = rightSized?.parts && move ? costOfParts(move.parts) - costOfParts(rightSized.parts) : 0;
   const waiting = move?.replicas.filter(({ origin }) => !origin.spec.nodeName).length ?? 0;
   const isSlight = saving > 0 && saving < WORTH_A_MOVE * cost && Boolean(move?.moved.length);
-  const isUndeclared = Boolean(written?.file && !view.stack?.pools.some((pool) => pool.label === label));
+  const undeclared = written?.file ? undeclaredIn(subject, view.stack) : [];
   return [
     waiting > 0 && `The layout of ${label} also holds ${plural(waiting, "pod")} with no node today.`,
     isSlight && `The saving on ${label} is under ${100 * WORTH_A_MOVE}%, which is hardly worth the move.`,
@@ -101,7 +103,8 @@ function notesOn({ prices, view }: Optimum, advice: Advice, written?: Written): 
       (further >= 0.005
         ? `Right-sizing would save ${money(further, prices.currency)} more on ${label}, with ${shownLayout(rightSized?.parts ?? [])}. \`rightsize\` lists the cuts.`
         : `Right-sizing would save no more on ${label}.`),
-    isUndeclared && `The stack file has no pool labelled ${label}, so its layout is not written. See \`adopt\`.`,
+    undeclared.length > 0 &&
+      `The layout of ${label} is not written: the stack file lacks ${listed(undeclared)}. Add that with \`adopt\`.`,
   ];
 }
 
@@ -124,12 +127,19 @@ function storyOf(
     pool: subject.label,
   });
   if (move) return story;
-  const isZonal = subject.models.length > 1 || demands.lose !== "zone";
-  const why = isZonal
-    ? `More nodes and other sizes do not help. The limit is ${bindingLimit(answer)}${answer.losing ? `, after losing ${answer.losing}` : ""}.`
-    : "Its nodes are all in one zone, or in none. Give it zones with `rotate --zones 1,2,3`, or pass --lose node.";
-  const none = finding("error", "no-layout", { name: subject.label }, why);
-  return isZonal ? { ...story, findings: [none, ...story.findings] } : { findings: [none], causes: [], tables: [] };
+  const none = (why: string) => finding("error", "no-layout", { name: subject.label }, why);
+  const only = (why: string) => ({ findings: [none(why)], causes: [], tables: [] });
+  if (demands.lose === "zone" && subject.models.length < 2)
+    return only(
+      "Its nodes are all in one zone, or in none. Give it zones with `rotate --zones 1,2,3`, or pass --lose node.",
+    );
+  if (answer.fits)
+    return only(
+      "Its pods fit, but a workload that runs none now would find no node that takes it. Add a size to --sizes.",
+    );
+  const loss = answer.losing ? `, after losing ${answer.losing}` : "";
+  const why = `More nodes and other sizes do not help. The limit is ${bindingLimit(answer)}${loss}.`;
+  return { ...story, findings: [none(why), ...story.findings] };
 }
 
 export function report(optimum: Optimum, written?: Written): Result {

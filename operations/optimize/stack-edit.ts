@@ -15,6 +15,7 @@ import { nodeAt, withValue } from "../rotate/yaml-splice.ts";
 import type { Optimum } from "./advice.ts";
 import type { NamedPart } from "./move.ts";
 import { MOST_NODES } from "./solver/problem.ts";
+import { undeclaredIn } from "./subject.ts";
 
 /** Successors that stand beside a pool which stays. */
 function withSiblings(text: string, pool: string, siblings: readonly Successor[]): string {
@@ -76,10 +77,11 @@ function withLayout(
   return edited;
 }
 
-/** A label that the file lacks is left out. */
 export function withLayouts(text: string, stack: Stack, optimum: Optimum): string {
   return optimum.advice.reduce((edited, { subject, move }) => {
     const old = stack.pools.filter(({ label, state }) => label === subject.label && state === "active");
-    return move ? withLayout(edited, optimum, stack, old, move.parts) : edited;
+    return move && undeclaredIn(subject, stack).length === 0
+      ? withLayout(edited, optimum, stack, old, move.parts)
+      : edited;
   }, text);
 }

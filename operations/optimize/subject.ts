@@ -6,6 +6,7 @@ import { monthlyRate, type Prices } from "../../model/cost/prices.ts";
 import { type Host, hostName, zoneOf } from "../../model/kubernetes/hosts.ts";
 import type { Pool } from "../../model/stack/pool.ts";
 import { isSpot } from "../../model/stack/roles.ts";
+import type { Stack } from "../../model/stack/stack.ts";
 import { LABEL } from "../../model/well-known.ts";
 import { isStopped } from "../../rehearsal/scale-set.ts";
 import type { ClusterView } from "../cluster-view.ts";
@@ -36,6 +37,11 @@ export interface Subject {
   isSystem: boolean;
   /** A month of its VMs, if each has a price. */
   cost?: number;
+}
+
+/** Its pools that the stack file does not describe, and so cannot change. */
+export function undeclaredIn({ pools }: Subject, stack?: Stack): string[] {
+  return pools.map(({ name }) => name).filter((name) => !stack?.pools.some((pool) => pool.name === name));
 }
 
 export function labelsIn({ nodesByPool, stack }: ClusterView): string[] {

@@ -175,6 +175,8 @@ describe("optimize", () => {
       await optimized(build, { monthly, sizes: ["D4ps_v5", "E4s_v5"] }),
     ];
     assert.deepEqual([usual.layout, arm.layout], ["1 D4ds_v5", "1 D4ps_v5"]);
+    const small = await optimized(build, { sizes: ["D2ds_v5"] });
+    assert.match(withRule(small, "no-layout")[0].message, /a workload that runs none now/);
     assert.match(arm.notChecked.join("\n"), /Standard_E4s_v5 for apps: it has no price[\s\S]*architecture/);
   });
 

@@ -132,8 +132,8 @@ class Search<Judged extends Verdict> {
   }
 
   /** Margins widen at each rejection, and narrow when they leave nothing cheaper. With none left, the search is whole. */
-  async followSolver({ tries, patience }: Effort): Promise<void> {
-    const limit = (): number => (this.found.best ? patience : FALSE_STARTS);
+  async followSolver({ tries, patience }: Effort, falseStarts = FALSE_STARTS): Promise<void> {
+    const limit = (): number => (this.found.best ? patience : falseStarts);
     for (let [left, inRow] = [tries, 0]; left > 0 && inRow < limit(); ) {
       const measures = this.#totals
         .map((total, resource) => ({ ...total, wanted: total.wanted * (1 + (this.#margins[resource] ?? 0)) }))
@@ -182,8 +182,9 @@ class Search<Judged extends Verdict> {
   }
 
   /** What neither the cheapest size nor the roomiest can hold in any number is taken to fit nowhere. */
-  async findAny(): Promise<void> {
+  async findAny(effort: Effort): Promise<void> {
     const singles = this.#singles();
+    if (singles.length === 0) return this.followSolver(effort, effort.tries);
     const roomiest = (resource: number): number[] =>
       singles
         .toSorted((a, b) => (this.#totals[resource]?.perNode[b] ?? 0) - (this.#totals[resource]?.perNode[a] ?? 0))
@@ -221,7 +222,7 @@ export async function search<Judged extends Verdict>(
   if (found.lowerBound === Number.POSITIVE_INFINITY) return found;
   await searching.followSolver(effort);
   const hadNone = !found.best;
-  if (hadNone) await searching.findAny();
+  if (hadNone) await searching.findAny(effort);
   if (!found.best) return found;
   await searching.settleSingles();
   const isWide = found.best.cost > WIDE_GAP * found.lowerBound;
