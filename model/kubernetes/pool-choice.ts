@@ -39,7 +39,7 @@ export function choicePathsOf(object: KubeObject): ChoicePaths | undefined {
   return template ? inSpec(...template, "spec") : KNOWN_KINDS[`${object.apiVersion?.split("/")[0]}/${object.kind}`];
 }
 
-export const choiceIn = (object: KubeObject, paths: ChoicePaths): Choice =>
+export const choiceIn = (object: object, paths: ChoicePaths): Choice =>
   Object.fromEntries(Object.entries(paths).map(([field, path]) => [field, valueAt(object, path) ?? undefined]));
 
 /** A JSON merge patch, in which `null` removes a key and a list replaces a list. */

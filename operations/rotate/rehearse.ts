@@ -1,5 +1,7 @@
 // The question that `rotate` puts to the rehearsal engine, and the successor that comes of it.
-import { workloadKey } from "../../model/kubernetes/pods.ts";
+import type { Finding } from "../../model/findings.ts";
+import { accepts, daemonSetPods } from "../../model/kubernetes/hosts.ts";
+import { workloadKey, workloadOf } from "../../model/kubernetes/pods.ts";
 import { isAboutRoom, isTooLarge } from "../../model/kubernetes/reasons.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import type { Pool } from "../../model/stack/pool.ts";
@@ -10,10 +12,10 @@ import type { Comparison, Trouble } from "../../rehearsal/compare.ts";
 import type { Programs } from "../../rehearsal/programs/index.ts";
 import { worldOf } from "../../rehearsal/world.ts";
 import { ClusterView } from "../cluster-view.ts";
-import type { Progress } from "../result.ts";
-import { drainReport, type RetireOptions } from "../retire/check.ts";
+import { finding, type Progress } from "../result.ts";
+import { drainReport, podsToMove, type RetireOptions } from "../retire/check.ts";
 import { patchesFor, withPatches } from "../retire/patches.ts";
-import { pinsTo } from "../retire/pins.ts";
+import { pinsTo, sampleNodes } from "../retire/pins.ts";
 import { rehearseWithout, retireVoice } from "../retire/rehearse.ts";
 import type { StackFile } from "../stack-file.ts";
 import type { Voice } from "../wording/troubles.ts";
@@ -46,6 +48,15 @@ function rotateVoice(view: ClusterView, pool: Pool, successor: Pool): Voice {
   };
 }
 
+/** No pod waits when a DaemonSet passes the new nodes by, so the rehearsal would not show it. */
+function daemonSetsLeftBehind(view: ClusterView, pool: Pool, successor: Pool): Finding[] {
+  const [before, after] = [view.snapshot.nodesOfPool(pool.name), sampleNodes(view, [successor])];
+  const message = `This DaemonSet runs on ${pool.name} and would not on ${successor.name}. If it must, change its selector or tolerations first.`;
+  return daemonSetPods(view.snapshot)
+    .filter((pod) => before.some((node) => accepts(node, pod)) && !after.some((node) => accepts(node, pod)))
+    .map((pod) => finding("warning", "daemonset-leaves", workloadOf(pod), message));
+}
+
 export class Rotation {
   readonly #programs: Programs;
   readonly #base: StackFile;
@@ -75,12 +86,14 @@ export class Rotation {
     const { patches } = patchesFor(file.stack, snapshot, this.#pool);
     const freed = patches.length > 0 ? withPatches(snapshot, patches) : snapshot;
     const draft = (nodes: Nodes): Draft => draftOf(this.#base, this.#pool, wish, nodes);
-    return draft(await sized(file.stack, this.#pool, successor, (nodes) => this.#rehearse(freed, draft(nodes))));
+    const rehearse = (nodes: Nodes): Promise<Comparison> => this.#rehearse(freed, draft(nodes));
+    return draft(await sized(file.stack, this.#pool, successor, podsToMove(snapshot, this.#pool).length > 0, rehearse));
   }
 
   async report(snapshot: Snapshot, draft: Draft, options: RetireOptions): Promise<ReturnType<typeof drainReport>> {
     const view = new ClusterView(snapshot, draft.file.stack);
     const voice = rotateVoice(view, this.#pool, draft.successor);
-    return drainReport(view, this.#pool, await this.#rehearse(snapshot, draft), options, voice);
+    const report = drainReport(view, this.#pool, await this.#rehearse(snapshot, draft), options, voice);
+    return { ...report, findings: [...report.findings, ...daemonSetsLeftBehind(view, this.#pool, draft.successor)] };
   }
 }

@@ -26,14 +26,15 @@ export function floorOf({ cluster }: Stack, pool: Pool, successor: Pool): number
 }
 
 /** The pods that more nodes could help. One error outweighs any number of warnings. */
-function shortage({ troubles }: Comparison, label: string, countsWarnings: boolean): { pods: number; weight: number } {
-  const mayBeCured = ({ reason, isOlder }: Trouble): boolean =>
+function shortage({ troubles }: Comparison, label: string, countsFuture: boolean): { pods: number; weight: number } {
+  const mayBeCured = ({ reason, isOlder, stage }: Trouble): boolean =>
     !isOlder &&
+    (countsFuture || stage === "running") &&
     (reason.kind === "selector" ||
       (poolsIn(reason).includes(label) &&
         (isAboutRoom(reason) ? !isTooLarge(reason) : NEEDS_OTHER_NODES.includes(reason.kind))));
   const short = troubles.filter(mayBeCured);
-  const weights = short.map((one) => (severityOf(one) === "error" ? 1e6 : Number(countsWarnings)));
+  const weights = short.map((one) => (severityOf(one) === "error" ? 1e6 : 1));
   return { pods: short.length, weight: sum(weights) };
 }
 
@@ -60,16 +61,21 @@ export async function sized(
   stack: Stack,
   pool: Pool,
   successor: Pool,
+  isOccupied: boolean,
   rehearse: (nodes: Nodes) => Promise<Comparison>,
 ): Promise<Nodes> {
-  const search = (floor: number, nodesOf: (count: number) => Nodes, countsWarnings: boolean): Promise<number> =>
+  const search = (floor: number, nodesOf: (count: number) => Nodes, countsFuture: boolean): Promise<number> =>
     fewest(floor, successor.zones.length, async (count) =>
-      shortage(await rehearse(nodesOf(count)), pool.label, countsWarnings),
+      shortage(await rehearse(nodesOf(count)), pool.label, countsFuture),
     );
   const [floor, ceiling] = [floorOf(stack, pool, successor), Math.max(1, equivalent(pool.max, pool, successor))];
   if (successor.provisioner === "nap") return { min: 0, max: await search(ceiling, (max) => ({ min: 0, max }), true) };
   if (!pool.autoscaled) return search(floor, (count) => count, true);
-  const min = await search(floor, (count) => (count > 0 ? count : { min: 0, max: ceiling }), false);
+  const min = await search(
+    Math.max(floor, Number(isOccupied)),
+    (count) => (count > 0 ? count : { min: 0, max: ceiling }),
+    false,
+  );
   return {
     min,
     max: await search(Math.max(ceiling, min + Number(pool.max > pool.min)), (max) => ({ min, max }), true),

@@ -22,8 +22,10 @@ import { editAzureState } from "../../sandbox/standins/azure-state.ts";
 import { finding, type Progress, type Result } from "../result.ts";
 import type { StackFile } from "../stack-file.ts";
 import { gapLines, REHEARSED_KINDS } from "../wording/gaps.ts";
-import { type Controller, controllersOf, idOf, ownerIn, selectable } from "./controllers.ts";
+import { controllersOf } from "./controllers.ts";
+import { selectable } from "./from-pods.ts";
 import { Loader } from "./loader.ts";
+import { type Controller, idOf, ownerIn } from "./owners.ts";
 import { fresh, namespaceCopy, nodeCopies, referredTo, storageCopies } from "./surroundings.ts";
 
 /** The stack deploys its own objects. The coordinator's pod must come from it too: the sandbox runs that one's command. */

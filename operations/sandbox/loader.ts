@@ -12,7 +12,7 @@ import { creatable } from "../../sandbox/creatable.ts";
 import { FIRST_GENERATION, OPERATED } from "../../sandbox/operator.ts";
 import { installCrds } from "../../sandbox/standins/crds.ts";
 import { finding } from "../result.ts";
-import { type Controller, idOf, ownerIn, servedVersion } from "./controllers.ts";
+import { type Controller, idOf, ownerIn, servedVersion } from "./owners.ts";
 import { CLAIM_SPEC, fresh } from "./surroundings.ts";
 
 const AT_ONCE = { concurrency: 16 };

@@ -7,7 +7,7 @@ import { toolPath } from "../../local/tools.ts";
 import { fromYaml, toYaml } from "../../model/yaml.ts";
 import { rotate } from "../../operations/rotate/rotate.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
-import { cli, errorRules, quietly } from "../support/cli.ts";
+import { cli, errorRules, namesWithRule, quietly } from "../support/cli.ts";
 import { tempFile } from "../support/files.ts";
 import { apart, budget, deployment, disk, hpa, mounting, nodesOf, POOL, replicas } from "../support/objects.ts";
 import { MINIMAL, SIZE, stackFile, stackOf, stackText } from "../support/stacks.ts";
@@ -21,7 +21,7 @@ const SMALL = { to: "next", vmSize: "Standard_D2ds_v5" };
 
 const on = (label, options) => ({ nodeSelector: { [POOL]: label }, ...options });
 const run = (path, name, options, ...objects) =>
-  rotate(loadStackFile(path), name, options, async () => snapshotOf(objects), quietly);
+  rotate(loadStackFile(path), name, options, async () => snapshotOf(objects.flat(3)), quietly);
 const fresh = (name, options, ...objects) => run(stackFile(MINIMAL, OFF), name, options, ALL, ...objects);
 const sizeOf = async (...args) => {
   const outcome = await fresh(...args);
@@ -100,6 +100,11 @@ describe("rotate", () => {
     );
     const { stdout } = await execa(await toolPath("kubectl"), ["kustomize", dir]);
     assert.deepEqual(fromYaml(stdout).spec.template.spec.nodeSelector, { [POOL]: "apps" });
+  });
+
+  it("warns of a DaemonSet that selects the old pool by its name", async () => {
+    const agent = replicas("agent", 3, APPS, { owner: ["DaemonSet", "agent"], nodeSelector: { agentpool: "apps" } });
+    assert.deepEqual(namesWithRule(await fresh("apps", { to: "next" }, agent), "daemonset-leaves"), ["agent"]);
   });
 
   it("leaves a file alone that was saved during the rehearsal", async () => {

@@ -23,7 +23,7 @@ const [OLD, OLD_SYSTEM] = [nodesOf(STACK, "old"), nodesOf(STACK, "oldsys")];
 const BY_NAME = { nodeSelector: { agentpool: "old" } };
 
 const poolNamed = (name) => STACK.pools.find((pool) => pool.name === name);
-const found = (name, ...objects) => patchesFor(STACK, snapshotOf(NODES, objects), poolNamed(name));
+const found = (name, ...objects) => patchesFor(STACK, snapshotOf(NODES, objects.flat(3)), poolNamed(name));
 const templates = (...args) =>
   Object.fromEntries(found(...args).patches.map(({ body }) => [body.metadata.name, body.spec.template.spec]));
 const operated = (kind, apiVersion) => {
