@@ -4,10 +4,13 @@ import type { Offer, Problem } from "../operations/optimize/solver/problem.ts";
 /** Six points a core, and one a GiB. */
 const worthOf = ([cpu = 0, memory = 0]: readonly number[]): number => (6 * cpu) / 1000 + memory / 2 ** 30;
 
-/** Adds, again and again, the node that takes the most worth for its price. Gives the cost of them all. */
-export function greedyCost({ offers, shapes }: Pick<Problem, "offers" | "shapes">): number {
+/** Adds, again and again, the node that takes the most worth for its price. Gives the count of each offer. */
+export function greedyLayout({ offers, shapes }: Pick<Problem, "offers" | "shapes">): number[] {
   const waiting = shapes.map((shape) => ({ ...shape })).sort((a, b) => worthOf(b.needs) - worthOf(a.needs));
-  const filled = ({ price, room }: Offer): { price: number; taken: number[]; worth: number } => {
+  const filled = (
+    { price, room }: Offer,
+    offer: number,
+  ): { offer: number; price: number; taken: number[]; worth: number } => {
     let [left, worth] = [room, 0];
     const taken = waiting.map(({ needs, count }) => {
       const most = Math.min(count, ...needs.map((need, at) => (need > 0 ? Math.floor((left[at] ?? 0) / need) : count)));
@@ -15,14 +18,14 @@ export function greedyCost({ offers, shapes }: Pick<Problem, "offers" | "shapes"
       [left, worth] = [left.map((amount, at) => amount - most * (needs[at] ?? 0)), worth + most * worthOf(needs)];
       return most;
     });
-    return { price, taken, worth };
+    return { offer, price, taken, worth };
   };
-  let cost = 0;
+  const layout = offers.map(() => 0);
   while (waiting.some(({ count }) => count > 0)) {
     const best = offers.map(filled).reduce((a, b) => (b.worth / b.price > a.worth / a.price ? b : a));
     if (best.worth === 0) throw new Error("A pod fits no size.");
     for (const [index, shape] of waiting.entries()) shape.count -= best.taken[index] ?? 0;
-    cost += best.price;
+    layout[best.offer] = (layout[best.offer] ?? 0) + 1;
   }
-  return cost;
+  return layout;
 }

@@ -7,12 +7,14 @@ import { amountText } from "../model/cost/money.ts";
 import { Snapshot } from "../model/kubernetes/snapshot.ts";
 import { ClusterView } from "../operations/cluster-view.ts";
 import { loadPrices } from "../operations/cost/prices.ts";
-import { shownLayout } from "../operations/optimize/best.ts";
+import { Trial } from "../operations/fit/trial.ts";
+import { costOfParts, hostsOf, shownLayout } from "../operations/optimize/best.ts";
 import { choicesFor } from "../operations/optimize/choices.ts";
 import { Demand } from "../operations/optimize/demand.ts";
 import { pose, worthwhile } from "../operations/optimize/pose.ts";
 import { subjectOf } from "../operations/optimize/subject.ts";
-import { greedyCost } from "./greedy.ts";
+import { type Programs, withPrograms } from "../rehearsal/programs/index.ts";
+import { greedyLayout } from "./greedy.ts";
 import { type Figure, interleaved, median, timeRatio } from "./measure.ts";
 import { MADE_UP_PRICES, mixedCluster } from "./mixed-cluster.ts";
 
@@ -23,14 +25,28 @@ interface Answer {
   rehearsals: number;
 }
 
-/** The baseline gets the same sizes and the same room, and is spared the anti-affinity. */
-async function baselineOf(view: ClusterView, priceFile: string): Promise<number> {
+/**
+ * The greedy choice's cost as it packs the pods itself, and once the scheduler accepts it. For that it goes on
+ * choosing nodes for the pods that are left over.
+ */
+async function baselineOf(view: ClusterView, priceFile: string): Promise<[onPaper: number, accepted: number]> {
   const prices = await loadPrices("westeurope", { prices: [priceFile] });
   const subject = subjectOf(view, "apps", prices);
-  const pods = subject.question.replicas.map(({ pod }) => pod);
-  const demand = new Demand(view.snapshot, pods);
-  const choices = worthwhile(choicesFor(view, subject, prices, {}), demand, pods);
-  return greedyCost(pose(subject, { demand, choices, pods, idle: [], leastNodes: 0 }));
+  const all = subject.question.replicas.map(({ pod }) => pod);
+  const demand = new Demand(view.snapshot, all);
+  const choices = worthwhile(choicesFor(view, subject, prices, {}), demand, all);
+  const choose = async (programs: Programs): Promise<[number, number]> => {
+    const [trial, costs] = [await Trial.of(programs, subject.question, {}), [] as number[]];
+    let parts = choices.map((choice) => ({ ...choice, nodes: 0 }));
+    for (let pods = all; pods.length > 0; ) {
+      const more = greedyLayout(pose(subject, { demand, choices, pods, idle: [], leastNodes: 0 }));
+      parts = parts.map((part, offer) => ({ ...part, nodes: part.nodes + (more[offer] ?? 0) }));
+      costs.push(costOfParts(parts));
+      pods = (await trial.onHosts(hostsOf(parts))).leftOver.map(({ replica }) => replica.pod);
+    }
+    return [costs[0] ?? 0, costOfParts(parts)];
+  };
+  return withPrograms(view.snapshot, choose);
 }
 
 async function figuresAt(podCount: number, timedRounds = 0): Promise<Figure[]> {
@@ -48,7 +64,7 @@ async function figuresAt(podCount: number, timedRounds = 0): Promise<Figure[]> {
   };
   const [time] = await interleaved(timedRounds || 1, timedRounds ? [optimize, floor] : [optimize]);
   const { layout, best, lowerBound, rehearsals } = answers[0] as Answer;
-  const greedy = await baselineOf(new ClusterView(new Snapshot(items)), prices);
+  const [onPaper, greedy] = await baselineOf(new ClusterView(new Snapshot(items)), prices);
   const what = `\`optimize\`, ${podCount.toLocaleString("en-US")} pods of mixed shapes`;
   const over = (baseline: number): string => `${amountText(best)} / ${amountText(baseline)} USD a month`;
   return [
@@ -58,7 +74,8 @@ async function figuresAt(podCount: number, timedRounds = 0): Promise<Figure[]> {
       ratio: best / lowerBound,
       detail: `${over(lowerBound)}; ${shownLayout(layout)}, in ${rehearsals} rehearsals`,
     },
-    { what: "The same, over a greedy choice of nodes", ratio: best / greedy, detail: over(greedy) },
+    { what: "The same, over a greedy choice that the scheduler accepts", ratio: best / greedy, detail: over(greedy) },
+    { what: "The same, over that choice before the scheduler is asked", ratio: best / onPaper, detail: over(onPaper) },
     ...(timedRounds ? [timeRatio("The same: time over the scheduler alone", 10, time, median(floors))] : []),
   ];
 }

@@ -49,12 +49,12 @@ async function inPlace({ trial }: Best, hosts: readonly Host[]): Promise<Answer 
 }
 
 /** In an outage the pods on the other nodes stay, which is harder than placing all of them afresh. */
-async function lossNotSurvived(asking: Asking, world: World, hosts: Host[]): Promise<string | undefined> {
-  for (const { gone, losing } of losses(hosts, asking.lose, new Set())) {
-    const failures = gone.length > 0 ? failuresOf(await simulate(asking.programs, world, [loseNodes(gone)])) : [];
-    if (failures.some(({ reason }) => "pools" in reason)) return losing;
+async function failsOutage({ lose, programs }: Asking, world: World, hosts: Host[]): Promise<boolean> {
+  for (const { gone } of lose && hosts.length > 0 ? losses(hosts, lose, new Set()) : []) {
+    const failures = failuresOf(await simulate(programs, world, [loseNodes(gone)]));
+    if (failures.some(({ reason }) => "pools" in reason)) return true;
   }
-  return undefined;
+  return false;
 }
 
 async function placed(
@@ -81,7 +81,8 @@ async function placed(
 export async function moveTo(subject: Subject, best: Best, asking: Asking, taken: Set<string>): Promise<Move> {
   const { parts, answer, isTight } = await placed(subject, best, asking);
   const rehearsed = hostsOf(parts);
-  const loss = isTight || answer.losing ? undefined : await lossNotSurvived(asking, answer.world, rehearsed);
+  const isFrail = !isTight && (await failsOutage(asking, answer.world, rehearsed));
+  const inOutage = isFrail ? `when a lost ${asking.lose}'s pods must fit around those that stay` : undefined;
   const named = parts.map((part) => ({
     ...part,
     name: part.pool?.name ?? freeName(subject.label, part.vmSize, taken),
@@ -96,8 +97,6 @@ export async function moveTo(subject: Subject, best: Best, asking: Asking, taken
     hosts,
     replicas,
     moved: replicas.filter(({ origin, node }) => origin.spec.nodeName && origin.spec.nodeName !== node),
-    failsWhen: isTight
-      ? "when the smallest pods arrive first"
-      : loss && `when the pods of ${loss} must fit around the others`,
+    failsWhen: isTight ? "when the smallest pods arrive first" : inOutage,
   };
 }

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { greedyCost } from "../../bench/greedy.ts";
+import { greedyLayout } from "../../bench/greedy.ts";
 import { seeded } from "../../bench/mixed-cluster.ts";
 import { patternMeasures } from "../../operations/optimize/solver/patterns.ts";
-import { meets } from "../../operations/optimize/solver/problem.ts";
+import { costOf, meets } from "../../operations/optimize/solver/problem.ts";
 import { search } from "../../operations/optimize/solver/search.ts";
 import { layoutsWithin } from "../support/layouts.ts";
 
@@ -69,7 +69,10 @@ describe("the layout solver", () => {
       shapes: [{ count: 3, needs: [2000, 8 * GIB, 1] }],
     });
     const { best, lowerBound } = await solved(problem);
-    assert.deepEqual([greedyCost(problem), best.cost, best.layout, lowerBound], [144, 120, [0, 1], 120]);
+    assert.deepEqual(
+      [costOf(problem, greedyLayout(problem)), best.cost, best.layout, lowerBound],
+      [144, 120, [0, 1], 120],
+    );
   });
 
   it("equals an exhaustive search on small problems, and its bound is never above that", async () => {
