@@ -1,5 +1,5 @@
 // A linear program, built a variable and a row at a time, and solved by HiGHS.
-import loadHighs, { type Highs } from "highs";
+import highsModule, { type Highs } from "highs";
 
 /** Pairs of a variable and its factor. */
 export type Terms = readonly (readonly [variable: number, factor: number])[];
@@ -31,6 +31,9 @@ const OPTIONS = {
   mip_pool_soft_limit: 1,
   mip_pscost_minreliable: 0,
 };
+
+// The package's types describe its CommonJS form. As a module, its default export is the loader itself.
+const loadHighs = highsModule as unknown as typeof highsModule.default;
 
 let loading: Promise<Highs> | undefined;
 
