@@ -9,8 +9,9 @@ import { asksFor } from "../../model/kubernetes/selectors.ts";
 import { isSnapshotKind, SNAPSHOT_KINDS, type Snapshot } from "../../model/kubernetes/snapshot.ts";
 import { isHard, tolerates } from "../../model/kubernetes/taints.ts";
 import { podOf } from "../../model/kubernetes/templates.ts";
-import { OWN_NAMESPACES } from "../../model/stack/exemptions.ts";
+import { OWN_NAMESPACES, systemNamespaces } from "../../model/stack/exemptions.ts";
 import type { Pool } from "../../model/stack/pool.ts";
+import { isSystem } from "../../model/stack/roles.ts";
 import { workloadIn } from "../../rehearsal/declared.ts";
 import { addedTo } from "../../rehearsal/scale-set.ts";
 import { idleWorkloads, ownerOf } from "../../rehearsal/workloads.ts";
@@ -86,10 +87,13 @@ export function pinsTo(view: ClusterView, pool: Pool): Pin[] {
     const node = snapshot.find("Node", pod.spec.nodeName);
     return node !== undefined && poolNameOf(node) !== pool.name && mayChoose(spec, node);
   };
+  // AKS's own pods belong on the system pool that has yet to be added.
+  const awaitsSuccessor = isSystem(pool) && !staying.some((node) => view.isSystem(node));
+  const leftAlone = [...OWN_NAMESPACES, ...(awaitsSuccessor ? systemNamespaces(stack) : [])];
   const blank: Node = { apiVersion: "v1", kind: "Node", metadata: { name: "" } };
   return workloadsOf(snapshot).filter(
     ({ workload, pods, next }) =>
-      !OWN_NAMESPACES.includes(workload.namespace) &&
+      !leftAlone.includes(workload.namespace) &&
       !mayChoose(next.spec, blank) &&
       own.some((node) => mayChoose(next.spec, node)) &&
       !staying.some((node) => mayChoose(next.spec, node) && isOpen(next, node)) &&

@@ -89,11 +89,7 @@ export const shellOf = ({ apiVersion, kind, name, namespace }: Owner): KubeObjec
 export function customOwner(owner: Owner, template: PodTemplate | undefined, replicas: number): Controller {
   const paths = choicePathsOf(shellOf(owner));
   // A kind that is known to keep its selector outside a template gets it there.
-  const chosen =
-    template &&
-    paths &&
-    !paths.nodeName &&
-    atPaths(choiceIn(template, IN_POD), paths).spec;
+  const chosen = template && paths && !paths.nodeName && atPaths(choiceIn(template, IN_POD), paths).spec;
   return { ...shellOf(owner), spec: { replicas, ...(chosen || { template }) } };
 }
 

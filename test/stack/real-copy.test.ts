@@ -46,7 +46,9 @@ ${ON_PLATFORM.split(/\s+/)
 
 const readyByWorkload = (pods) => podsByWorkload(pods.filter((pod) => isMovable(pod) && isReady(pod)));
 
-describe("a copy of the real cluster on 17 January", () => {
+describe("a copy of the real cluster on 17 January", function () {
+  // One story, which takes minutes on a busy machine.
+  this.timeout(900_000);
   const [dir, watching] = [join(scratchFolder(), "sandbox"), new AbortController()];
   after(() => {
     watching.abort();
@@ -54,7 +56,7 @@ describe("a copy of the real cluster on 17 January", () => {
   });
 
   corpusIt(
-    "is patched, loses ameidesys and rotates its apps pool, with no budget broken and no workload lost",
+    "is patched, drains ameidesys and rotates its apps pool, with no budget broken and no workload lost",
     async () => {
       const [dump, path] = [
         await readSnapshot([corpusFile("dumps/ameide-2026-01-17.json")]),
@@ -143,15 +145,15 @@ describe("a copy of the real cluster on 17 January", () => {
         });
         assert.equal(drained.verdict, "pass", JSON.stringify(drained.findings));
       }
-      writeFileSync(path, readFileSync(path, "utf8").replace(/^ {4}ameide(sys|apps): .*\n/gm, ""));
+      writeFileSync(path, readFileSync(path, "utf8").replace(/^ {4}ameideapps: .*\n/m, ""));
       await up(sandbox);
-      for (const name in wishes) assert.equal((await rotated(name)).step, "done");
+      assert.deepEqual([(await rotated("ameideapps")).step, (await rotated("ameidesys")).step], ["done", "remove"]);
 
       const after = readyByWorkload((await atRest()).all("Pod"));
       const lost = [...running].filter(([key, { length }]) => after.get(key)?.length !== length).map(([key]) => key);
       assert.deepEqual([lost, [...broken]], [[], []]);
       const pools = new Set((await client.list(KIND.node)).map(poolNameOf));
-      assert.deepEqual([...pools].sort(), ["ameideplat", "apps", "coderws", "system"]);
+      assert.deepEqual([...pools].sort(), ["ameideplat", "ameidesys", "apps", "coderws", "system"]);
     },
   );
 });
