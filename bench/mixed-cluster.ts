@@ -73,7 +73,7 @@ export function mixedCluster(podCount: number, seed = 1): { nodes: Node[]; pods:
 }
 
 /** Linear in cores and memory, as Azure's prices are within a series, and up to 20% dearer by series. */
-export function madeUpPrice({ name, cpu, memoryGiB, gpus }: VmSize): number {
+function madeUpPrice({ name, cpu, memoryGiB, gpus }: VmSize): number {
   const series = [...name.replace(/\d+/, "")].reduce((hash, letter) => (31 * hash + letter.charCodeAt(0)) % 21, 0);
   return HOURS_A_MONTH * (0.034 * cpu + 0.0045 * memoryGiB + gpus) * (1 + series / 100);
 }
