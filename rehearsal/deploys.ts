@@ -2,10 +2,10 @@
 import { addPods } from "./changes/add-pods.ts";
 import { onEachNode, rollDaemonSet } from "./changes/roll-daemon-set.ts";
 import { rollOut, withoutAutoscaler } from "./changes/roll-out.ts";
-import { copyOf, furtherPods, type Scaling } from "./changes/scale.ts";
 import { type Change, type Failure, failuresOf, type Outcome } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import type { Release } from "./release.ts";
+import { furtherPods, numberedLike, type Scaling } from "./scaling.ts";
 import { simulate } from "./simulate.ts";
 import { arranged, type Worst, worstWay } from "./ways.ts";
 import type { Replica, World } from "./world.ts";
@@ -23,7 +23,7 @@ export interface Deployed extends Worst {
 function moreOfTheOld({ workload, old, wanted, unavailable }: Release): Replica[] {
   const [model] = old;
   if (!model || workload.kind !== "Deployment" || unavailable === Number.POSITIVE_INFINITY) return [];
-  return Array.from({ length: wanted - old.length }, (_, index) => copyOf(model, index, "old"));
+  return Array.from({ length: wanted - old.length }, (_, index) => numberedLike(model, index, "old"));
 }
 
 export async function rehearseDeploy(

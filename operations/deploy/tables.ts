@@ -2,10 +2,10 @@
 import { unique } from "../../model/collections.ts";
 import { type Workload, workloadKey, workloadOf } from "../../model/kubernetes/pods.ts";
 import { presentIn } from "../../rehearsal/changes/roll-out.ts";
-import type { Scaling } from "../../rehearsal/changes/scale.ts";
 import { workloadIn } from "../../rehearsal/declared.ts";
 import type { Deployed } from "../../rehearsal/deploys.ts";
 import { workloadFrom } from "../../rehearsal/release.ts";
+import type { Scaling } from "../../rehearsal/scaling.ts";
 import type { World } from "../../rehearsal/world.ts";
 import { poolLabelsIn } from "../comparison-report.ts";
 import type { Table } from "../result.ts";

@@ -103,7 +103,7 @@ export function harmsOf(effects: readonly Effect[], systemPools: readonly string
       severity: reason || (hold === "tolerates" && isDown) ? "error" : "warning",
       ...{ rule, workload, event, why, fix, reason },
       facts: { Pods: `${pods} of ${of}${isChancy ? ", by chance" : ""}`, Meanwhile: state, Losing: where },
-      detail: `That is ${pods} of its ${plural(of, "pod")} on losing ${where}, and it ${state} meanwhile.${isChancy ? ` ${BY_CHANCE}` : ""}`,
+      detail: `Losing ${where} does that to ${pods} of ${plural(of, "pod")}, and it ${state} meanwhile.${isChancy ? ` ${BY_CHANCE}` : ""}`,
       fields: { lose: outage.lose, losing, pods, isDown },
     };
   });

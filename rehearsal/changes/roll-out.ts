@@ -12,7 +12,7 @@ export const presentIn = ({ replicas }: World, some: readonly Replica[]): Replic
 export const placedIn = (world: World, some: readonly Replica[]): number =>
   presentIn(world, some).filter(({ node }) => node).length;
 
-export function without(world: World, gone: readonly Replica[]): World {
+function without(world: World, gone: readonly Replica[]): World {
   if (gone.length === 0) return world;
   const replicas = new Map(world.replicas);
   for (const { id } of gone) replicas.delete(id);

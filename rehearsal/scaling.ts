@@ -1,10 +1,11 @@
-import { groupBy } from "../../model/collections.ts";
-import type { Pod } from "../../model/kubernetes/objects.ts";
-import { isRecreated, type Workload, workloadKey } from "../../model/kubernetes/pods.ts";
-import { workloadIn } from "../declared.ts";
-import { ordinalOf, type Release, specOf } from "../release.ts";
-import { peaks } from "../workloads.ts";
-import type { Replica, World } from "../world.ts";
+// The further replicas that a peak asks for.
+import { groupBy } from "../model/collections.ts";
+import type { Pod } from "../model/kubernetes/objects.ts";
+import { isRecreated, type Workload, workloadKey } from "../model/kubernetes/pods.ts";
+import { workloadIn } from "./declared.ts";
+import { ordinalOf, type Release, specOf } from "./release.ts";
+import { peaks } from "./workloads.ts";
+import type { Replica, World } from "./world.ts";
 
 /** A factor for every workload, or each HPA's maximum. */
 export type Scale = number | "hpa-max";
@@ -18,7 +19,7 @@ export interface Scaling {
 }
 
 /** A StatefulSet's claims end with the pod's name. */
-export function copyOf({ workload, origin, pod }: Replica, ordinal: number, tag: string): Replica {
+export function numberedLike({ workload, origin, pod }: Replica, ordinal: number, tag: string): Replica {
   const name = `${workload.name}-${ordinal}`;
   const renamed = (one: Pod): Pod => {
     const volumes = one.spec.volumes?.map((volume) => {
@@ -58,5 +59,5 @@ export function scalingsOf({ replicas, snapshot }: World, releases: readonly Rel
 
 export function furtherPods({ from, to, model }: Scaling): Replica[] {
   const first = model.workload.kind === "StatefulSet" ? Math.max(from, ordinalOf(model) + 1) : from;
-  return Array.from({ length: to - from }, (_, index) => copyOf(model, first + index, "peak"));
+  return Array.from({ length: to - from }, (_, index) => numberedLike(model, first + index, "peak"));
 }
