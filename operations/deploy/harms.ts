@@ -29,6 +29,7 @@ export function refusalHarms(answers: readonly Answer[], world: World): Harm[] {
           ...errorOf(workloadFrom(object), refusal, world),
           ...{
             rule: "refused",
+            subject: "The template",
             event: "would be refused by admission",
             facts: {},
             detail: "None of its new pods would be made.",

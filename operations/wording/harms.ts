@@ -16,7 +16,9 @@ export interface Harm {
   facts: Record<string, string>;
   /** The same, as a sentence. */
   detail: string;
-  /** Goes on from "A pod". Neither this nor `fix` ends with a full stop. */
+  /** What `why` is said of, if not "A pod". */
+  subject?: string;
+  /** Goes on from its subject. Neither this nor `fix` ends with a full stop. */
   why: string;
   fix: string;
   reason?: Reason;
@@ -27,8 +29,8 @@ export interface Harm {
 export const BY_CHANCE = "In a luckier order its pods all find a place.";
 
 export function harmFindings(harms: readonly Harm[]): Finding[] {
-  return harms.map(({ severity, rule, workload, event, detail, why, fix, reason, fields }) => ({
-    ...finding(severity, rule, workload, `It ${event}. ${detail} A pod ${why}. ${fix}.`),
+  return harms.map(({ severity, rule, workload, event, detail, subject = "A pod", why, fix, reason, fields }) => ({
+    ...finding(severity, rule, workload, `It ${event}. ${detail} ${subject} ${why}. ${fix}.`),
     workload: `${workload.kind}/${workload.name}`,
     ...(reason && { reason }),
     ...fields,
@@ -47,13 +49,20 @@ function likenessOf({ severity, rule, event, why, reason }: Harm): string {
 export function harmCauses(harms: readonly Harm[]): Cause[] {
   const groups = [...groupBy(harms, likenessOf).values()].sort((a, b) => b.length - a.length);
   const causes = groups.map((alike): Cause => {
-    const { severity, event, why, fix, facts } = alike.reduce((a, b) => (needOf(b) > needOf(a) ? b : a));
+    const {
+      severity,
+      event,
+      subject = "A pod",
+      why,
+      fix,
+      facts,
+    } = alike.reduce((a, b) => (needOf(b) > needOf(a) ? b : a));
     const rows = alike.map((harm) => [workloadKey(harm.workload), ...Object.values(harm.facts)]);
     return {
       severity,
       title: `${plural(unique(rows.map(([key]) => key)).length, "workload")} ${event}`,
       from: [],
-      why: `${alike.every((harm) => harm.why === why) ? "A pod" : "The largest pod"} ${why}.`,
+      why: `${alike.every((harm) => harm.why === why) ? subject : "The largest pod"} ${why}.`,
       workloads: { title: "", head: ["Workload", ...Object.keys(facts)], rows: sortBy(rows, String) },
       fix: `${fix}.`,
       snippet: [],
