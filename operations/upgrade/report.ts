@@ -109,7 +109,15 @@ export function upgradeReport(upgrade: Upgrade, { room, running, named }: Circum
       ...windowFindings(upgrade),
     ],
     causes: hitCauses(hits, systemPools),
-    notes: pools.length > 0 ? [durationNote(upgrade)] : [],
+    notes: [
+      ...(pools.length > 0 ? [durationNote(upgrade)] : []),
+      ...pools
+        .filter(({ proven }) => proven.length > 0)
+        .map(
+          ({ pool }) =>
+            `The fallback of ${pool.name} to one surge node needed no walk: each wave has an empty node, and no pod needs a zone or another pod.`,
+        ),
+    ],
     notChecked: [...azureGaps(upgrade, room), ...gapsOf(upgrade)],
     tables: upgradeTables(upgrade),
     data: upgradeData(upgrade),

@@ -47,7 +47,7 @@ function windowMinutes({ stack: { cluster } }: Upgrade): number | undefined {
 
 export function upgradeData(upgrade: Upgrade): Record<string, unknown> {
   const pools = upgrade.pools.map((one) => {
-    const { pool, nodes, declared, fallbacks, smallestPassing } = one;
+    const { pool, nodes, declared, fallbacks, proven, smallestPassing } = one;
     const hosts = wavesOf(declared).flatMap(({ drained }) => drained);
     return {
       name: pool.name,
@@ -57,7 +57,14 @@ export function upgradeData(upgrade: Upgrade): Record<string, unknown> {
       ordersTried: declared.walks.length,
       waves: wavesOf(declared).map(waveData),
       zones: Object.fromEntries(hosts.map((host) => [hostName(host), zoneOf(host)])),
-      fallbacks: fallbacks.map((trial) => ({ ...paceData(trial.pace), passes: passes(trial) })),
+      fallbacks: [
+        ...proven.map((pace) => ({ ...paceData(pace), passes: true, ordersTried: 0 })),
+        ...fallbacks.map((trial) => ({
+          ...paceData(trial.pace),
+          passes: passes(trial),
+          ordersTried: trial.walks.length,
+        })),
+      ],
       smallestPassing: smallestPassing && settingOf(smallestPassing),
       minutes: minutesFor(one),
     };

@@ -12,7 +12,7 @@ import { nearestThat } from "../search.ts";
 import { simulate } from "../simulate.ts";
 import type { World } from "../world.ts";
 import { harmsOf, type Walk, walk } from "./walk.ts";
-import { waysOf } from "./ways.ts";
+import { needsNoWalk, type Way, type Ways, waysOf } from "./ways.ts";
 
 export interface Trial {
   pace: Pace;
@@ -26,6 +26,8 @@ export interface PoolUpgrade {
   declared: Trial;
   /** At the paces that AKS may take instead. */
   fallbacks: Trial[];
+  /** Fallbacks that cannot do harm, and were not walked. */
+  proven: Pace[];
   /** The declared pace does harm that another could avoid, or Azure has no room for its surge. */
   needsOtherPace: boolean;
   smallestPassing?: Pace;
@@ -52,6 +54,7 @@ const harmedIn = (one: Walk): number => new Set(harmsOf(one).map(({ replica }) =
 const fails = ({ walks }: Trial): boolean => walks.some(isAvoidablyHarmed);
 
 class PoolTrials {
+  asReplaced?: World;
   readonly #done = new Map<string, Trial>();
   readonly #programs: Programs;
   readonly #world: World;
@@ -61,13 +64,27 @@ class PoolTrials {
     [this.#programs, this.#world, this.#pool] = [programs, world, pool];
   }
 
+  /** The start, with the pods that this walk's evictions brought. They may ask for more than those that run. */
+  #learnFrom({ outcome: { fates } }: Walk): void {
+    const replicas = [...this.#world.replicas].map(
+      ([id, replica]) => [id, { ...replica, pod: fates.get(id)?.replica.pod ?? replica.pod }] as const,
+    );
+    this.asReplaced ??= { ...this.#world, replicas: new Map(replicas) };
+  }
+
   async at(pace: Pace, stopsEarly = false): Promise<Trial> {
     const known = this.#done.get(JSON.stringify(pace));
     if (known) return known;
-    const [{ worst, further }, walks] = [waysOf(this.#world, this.#pool, pace), [] as Walk[]];
-    for (const way of [...worst, ...further]) {
-      if ((stopsEarly || walks.length >= worst.length) && walks.some(isAvoidablyHarmed)) break;
-      walks.push(await walk(this.#programs, this.#world, { pool: this.#pool, pace, way, stopsEarly }));
+    const ways = (): Ways => waysOf(this.asReplaced ?? this.#world, this.#pool, pace);
+    const take = (way: Way): Promise<Walk> =>
+      walk(this.#programs, this.#world, { pool: this.#pool, pace, way, stopsEarly });
+    const guessed = ways().worst;
+    const first = await take(guessed[0] as Way);
+    this.#learnFrom(first);
+    const [{ worst, further }, walks] = [ways(), [first]];
+    for (const way of [...worst.slice(worst.length === guessed.length ? 1 : 0), ...further]) {
+      if ((stopsEarly || further.includes(way)) && walks.some(isAvoidablyHarmed)) break;
+      walks.push(await take(way));
     }
     const trial = { pace, walks: walks.sort((a, b) => harmedIn(b) - harmedIn(a)) as Trial["walks"] };
     this.#done.set(JSON.stringify(pace), trial);
@@ -111,15 +128,17 @@ export async function upgradePools(programs: Programs, before: World, question: 
     const [trials, size] = [new PoolTrials(programs, world, pool), runningHosts(world, pool.name).length];
     const [pace, ...others] = pacesOf(stack, pool, size);
     const [declared, fallbacks] = [await trials.at(pace), [] as Trial[]];
-    for (const other of others) fallbacks.push(await trials.at(other));
+    const isHarmless = harmedIn(declared.walks[0]) === 0;
+    const proven = others.filter((other) => isHarmless && needsNoWalk(trials.asReplaced ?? world, pool, other));
+    for (const other of others.filter((one) => !proven.includes(one))) fallbacks.push(await trials.at(other));
     const needsOtherPace = !isSpot(pool) && (fails(declared) || short.has(pool.name));
     const smallestPassing = needsOtherPace
       ? await trials.smallestPassing(pace, mostSurge(limits, surges, pool.name, size))
       : undefined;
     if (smallestPassing) surges.set(pool.name, smallestPassing.surge);
-    upgrades.push({ pool, nodes: size, declared, fallbacks, needsOtherPace, smallestPassing });
+    upgrades.push({ pool, nodes: size, declared, fallbacks, proven, needsOtherPace, smallestPassing });
     // The next pool is not blamed for this one's harm.
-    if (harmedIn(declared.walks[0]) === 0) world = declared.walks[0].outcome.world;
+    if (isHarmless) world = declared.walks[0].outcome.world;
   }
   return { stack, start, pools: upgrades, shortages };
 }

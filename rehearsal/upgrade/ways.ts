@@ -8,11 +8,10 @@ import { dependsOnOtherPods, podRequests } from "../../model/kubernetes/pods.ts"
 import { requiredTerms } from "../../model/kubernetes/selectors.ts";
 import { RESOURCES, usageOf } from "../../model/kubernetes/usage.ts";
 import { claimsOf, volumeOf } from "../../model/kubernetes/volumes.ts";
-import { entryFor } from "../../model/stack/namespaces.ts";
 import type { PoolLayout } from "../../model/stack/pool.ts";
 import { inOrder } from "../changes/order.ts";
 import { runningHosts } from "../changes/upgrade.ts";
-import { type Replica, replicasOn, type World } from "../world.ts";
+import { type Replica, replicasOn, type World, waitingIn } from "../world.ts";
 
 export interface Way {
   /** The pool's nodes, in the order in which they are drained. */
@@ -34,6 +33,8 @@ const MOST_FURTHER_WAYS = 32;
 /** How many placements the further ways may take together. A wave costs as much as `WAVE_COST` of them. */
 const EFFORT = 4000;
 const WAVE_COST = 10;
+
+const affordableWays = (pods: number, waves: number): number => Math.floor(EFFORT / (2 * pods + WAVE_COST * waves));
 
 function isTiedToZones(pod: Pod, { snapshot }: World): boolean {
   const { nodeSelector, affinity, topologySpreadConstraints } = pod.spec;
@@ -85,6 +86,23 @@ const shuffled = <Item>(items: readonly Item[], nameOf: (item: Item) => string, 
 /** Small pods that come first spread out, and leave no node with room for a large one. */
 const smallestFirst = (replicas: Replica[]): Replica[] => inOrder(replicas, "smallest first");
 
+/**
+ * With a surge of one, each wave has an empty node for all that the drained one held. That is enough unless a pod
+ * needs a zone or other pods, or one that waits takes the node first. Only a large pool is spared the walk.
+ */
+export function needsNoWalk(world: World, layout: PoolLayout, { surge }: Pace): boolean {
+  const hosts = runningHosts(world, layout.name);
+  const pods = replicasOn(world, hosts).map(({ pod }) => pod);
+  return (
+    surge === 1 &&
+    affordableWays(pods.length, hosts.length) === 0 &&
+    waitingIn(world).length === 0 &&
+    isRoomy(hosts, pods, 0) &&
+    !pods.some((pod) => isTiedToZones(pod, world)) &&
+    ![...world.replicas.values()].some(({ pod }) => dependsOnOtherPods(pod))
+  );
+}
+
 export function waysOf(world: World, layout: PoolLayout, { surge, atOnce }: Pace): Ways {
   const own = runningHosts(world, layout.name);
   const replicas = replicasOn(world, own);
@@ -101,13 +119,9 @@ export function waysOf(world: World, layout: PoolLayout, { surge, atOnce }: Pace
     surgeZones: awayFrom(zone),
     sorted: smallestFirst,
   });
-  // Admission may give a replacement a hard spread that the running pod lacks.
-  const isStrict = replicas.some(
-    ({ workload }) => world.stack && entryFor(world.stack, workload.namespace)?.strictZones,
-  );
-  const isZonal = zones.length > 1 && (isStrict || pods.some((pod) => isTiedToZones(pod, world)));
+  const isZonal = zones.length > 1 && pods.some((pod) => isTiedToZones(pod, world));
   const isSafe = !isZonal && !pods.some(dependsOnOtherPods) && isRoomy(hosts, pods, surge > 0 ? 0 : atOnce);
-  const affordable = Math.floor(EFFORT / (2 * pods.length + WAVE_COST * Math.ceil(hosts.length / atOnce)));
+  const affordable = affordableWays(pods.length, Math.ceil(hosts.length / atOnce));
   const further = Array.from(
     { length: isSafe ? 0 : Math.min(MOST_FURTHER_WAYS, affordable) },
     (_, round): Way => ({

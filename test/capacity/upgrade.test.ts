@@ -50,7 +50,10 @@ describe("rehearse upgrade", () => {
       ],
     );
     assert.deepEqual(waves[2].drained, waves[0].added);
-    assert.deepEqual(fallbacks, [{ surge: 1, unavailable: 0, passes: true }]);
+    assert.deepEqual(
+      fallbacks.map(({ surge, passes, ordersTried }) => [surge, passes, ordersTried > 0]),
+      [[1, true, true]],
+    );
   });
 
   it("names the wave and the workload that has no room in place, though the pool could autoscale", async () => {

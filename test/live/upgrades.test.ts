@@ -80,7 +80,7 @@ async function upgrade(cluster, stack, pool, { pace: { maxSurge = "33%", maxUnav
   return harmAfter(await drainAndDelete(cluster, surge, { together: true }));
 }
 
-neverFalselyPasses("an upgrade's verdict, against its waves on a live control plane", "1-2", async (cluster, seed) => {
+neverFalselyPasses("an upgrade's verdict, against its waves on a live control plane", "2,12", async (cluster, seed) => {
   const [{ base, daemonSets, objects, limits }, [drawn]] = [
     scenarioOf(seed),
     fc.sample(choices, { seed, numRuns: 1, unbiased: true }),

@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
 import { shortagesOf, surgeLimits } from "../../model/azure/surge-limits.ts";
-import { pacesOf } from "../../model/azure/upgrade-pace.ts";
+import { pacesOf, surging } from "../../model/azure/upgrade-pace.ts";
 import { UserError } from "../../model/errors.ts";
 import { rollingOf } from "../../operations/plan/rolled-pools.ts";
 import { unsatisfiableBudgets, versionFindings } from "../../operations/upgrade/azure-checks.ts";
 import { readQuotas, readSubnets } from "../../operations/upgrade/azure-files.ts";
 import { rehearseUpgrade } from "../../operations/upgrade/upgrade.ts";
+import { needsNoWalk } from "../../rehearsal/upgrade/ways.ts";
+import { worldOf } from "../../rehearsal/world.ts";
 import { quietly } from "../support/cli.ts";
 import { tempFile } from "../support/files.ts";
-import { budget, nodesOf, replicas } from "../support/objects.ts";
+import { apart, budget, nodesOf, replicas, ZONE } from "../support/objects.ts";
 import { MINIMAL, merged, stackOf } from "../support/stacks.ts";
 import { snapshotOf } from "../support/views.ts";
 
@@ -35,6 +37,28 @@ describe("an upgrade's pace", () => {
 
   it("falls back to one node from 1.35", () => {
     assert.deepEqual([paces(6, on("1.35")), paces(6, on("1.34"))], [["2/2", "1/1"], ["2/2"]]);
+  });
+
+  it("is taken to pass at one node only for a large pool whose pods can go anywhere", () => {
+    const stack = stackWith(apps({ nodes: 40 }));
+    const [pool, nodes] = [stack.pools.find(({ name }) => name === "apps"), nodesOf(stack, "apps")];
+    const isSpared = (count, more = []) =>
+      needsNoWalk(
+        worldOf(snapshotOf(nodes, replicas("web", count, nodes, { cpu: "10m" }), more), stack),
+        pool,
+        surging(1),
+      );
+    const obstacles = [
+      replicas("waiting", 1, []),
+      replicas("large", 1, nodes, { cpu: "3500m" }),
+      replicas("lonely", 1, nodes, { affinity: apart("web") }),
+      replicas("zonal", 1, nodes, { nodeSelector: { [ZONE]: "westeurope-1" } }),
+    ];
+    assert.deepEqual([isSpared(2000), isSpared(100)], [true, false]);
+    assert.deepEqual(
+      obstacles.map((more) => isSpared(2000, more)),
+      [false, false, false, false],
+    );
   });
 });
 
