@@ -77,7 +77,9 @@ export async function rehearseUpgrade(
     notes: [
       ...report.notes,
       ...(waiting > 0
-        ? [`${plural(waiting, "pod has", "pods have")} no node before the upgrade, which is not blamed.`]
+        ? [
+            `${plural(waiting, "pod has", "pods have")} no node before the upgrade. Such pods are no error, and take the room on new nodes first.`,
+          ]
         : []),
     ],
     notChecked: unique([
