@@ -36,6 +36,15 @@ function budgetsOf(snapshot: Snapshot, { metadata: { namespace, labels } }: Pod)
 
 export const isCovered = (snapshot: Snapshot, pod: Pod): boolean => budgetsOf(snapshot, pod).length > 0;
 
+/** Whether a budget refuses evictions only because its controller has not yet counted a pod that turned ready. */
+export function isBehind({ metadata, spec, status }: DisruptionBudget, snapshot: Snapshot): boolean {
+  if (status?.disruptionsAllowed !== 0 || status.conditions?.some(({ reason }) => reason === "SyncFailed")) return false;
+  const pods = snapshot.inNamespace("Pod", metadata.namespace);
+  return (
+    status.currentHealthy < pods.filter((pod) => isReady(pod) && selects(spec?.selector, pod.metadata.labels)).length
+  );
+}
+
 /** CloudNativePG's budget never lets a primary go. The operator promotes a replica once the primary's node is cordoned. */
 function switchesOver({ metadata }: Pod, neighbours: readonly Pod[], isOpen: (other: Pod) => boolean): boolean {
   const {

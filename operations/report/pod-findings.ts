@@ -51,13 +51,21 @@ function waitingReason({ status }: Pod): string {
   return reasons.length > 0 ? ` (${reasons.join(", ")})` : "";
 }
 
-export function podFindings(view: ClusterView): Finding[] {
+/** Says why a pod does not belong on a node's pool, if it does not. */
+export function misplacementCheck(view: ClusterView): TrespassCheck {
   const trespass = trespassCheck(view);
+  return (pod, node) => {
+    if (!view.asksForPoolOf(pod, node)) return "it asked for another pool";
+    return view.stack && isLifted(view.stack, "placement", pod.metadata) ? undefined : trespass(pod, node);
+  };
+}
+
+export function podFindings(view: ClusterView): Finding[] {
+  const misplacement = misplacementCheck(view);
   const misplaced = (pod: Pod, node: Node): Finding[] => {
-    const asked = view.asksForPoolOf(pod, node);
-    const why = asked ? trespass(pod, node) : "it asked for another pool";
-    if (!why || (asked && view.stack && isLifted(view.stack, "placement", pod.metadata))) return [];
-    const fix = "Give it the right pool and restart it";
+    const why = misplacement(pod, node);
+    if (!why) return [];
+    const fix = "Give it the right pool, and move it with `rebalance`";
     return [
       finding(
         "error",

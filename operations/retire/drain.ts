@@ -1,7 +1,7 @@
 import type { KubeClient } from "../../kube/client.ts";
 import { takeSnapshot } from "../../kube/dump.ts";
 import { nodesOfAgentPool, workloadPodsOn } from "../../kube/pool-pods.ts";
-import { WaitTimeout, waitFor } from "../../kube/wait.ts";
+import { WaitTimeout } from "../../kube/wait.ts";
 import { type Node, qualifiedName } from "../../model/kubernetes/objects.ts";
 import type { Pool } from "../../model/stack/pool.ts";
 import type { Stack } from "../../model/stack/stack.ts";
@@ -9,8 +9,8 @@ import { plural } from "../../model/text.ts";
 import { CORDON_ANNOTATION } from "../../model/well-known.ts";
 import { type Confirm, finding, type Progress, type Result, result } from "../result.ts";
 import { checkRetirement, type RetireOptions } from "./check.ts";
-import { Evictor, Regression } from "./evictor.ts";
-import { unsettledWorkloads, WANTED_READY } from "./unsettled.ts";
+import { Regression, withEvictor } from "./evictor.ts";
+import { unsettledWorkloads, WANTED_READY, waitForEarlierRun, wantedReadyOn } from "./unsettled.ts";
 
 export interface DrainOptions extends RetireOptions {
   /** For each eviction, and for each node's replacements. */
@@ -28,50 +28,19 @@ function setCordon(client: KubeClient, node: Node, cordoned: boolean): Promise<N
   });
 }
 
-/** An interrupted drain leaves replacements starting. Moving more pods before they are up could empty a workload. */
-async function waitForEarlierRun(
-  client: KubeClient,
-  nodes: readonly Node[],
-  { timeoutSeconds, progress }: DrainOptions,
-): Promise<void> {
-  if (!nodes.some(({ metadata }) => metadata.annotations?.[WANTED_READY])) return;
-  progress("Resuming: waiting for the earlier run's replacements");
-  let waitingFor: string[] = [];
-  const isSettled = async (): Promise<boolean> => {
-    waitingFor = unsettledWorkloads(
-      await takeSnapshot(client, ["Node", "Pod", "Deployment", "StatefulSet", "PodDisruptionBudget"]),
-      nodes,
-    );
-    return waitingFor.length === 0;
-  };
-  await waitFor(() => `${waitingFor.join(", ")} to settle`, isSettled, {
-    timeoutMs: timeoutSeconds * 1000,
-    intervalMs: 5000,
-  });
-}
-
 async function emptyNodes(
   client: KubeClient,
   nodes: readonly Node[],
   mayGrow: boolean,
   { timeoutSeconds, progress }: DrainOptions,
 ): Promise<number> {
-  const watching = new AbortController();
-  const timeoutMs = timeoutSeconds * 1000;
-  const evictor = new Evictor(client, {
-    timeoutMs,
-    pendingMs: mayGrow ? timeoutMs : Math.min(timeoutMs / 2, 30_000),
-    signal: watching.signal,
-  });
   let evicted = 0;
-  try {
+  await withEvictor(client, { timeoutSeconds, mayGrow }, async (evictor) => {
     for (const { metadata } of nodes) {
       progress(`Draining ${metadata.name}`);
       evicted += await evictor.empty(metadata.name);
     }
-  } finally {
-    watching.abort();
-  }
+  });
   const [returned] = await workloadPodsOn(client, nodes);
   if (returned)
     throw new Regression(
@@ -82,7 +51,9 @@ async function emptyNodes(
 
 export async function drain(client: KubeClient, stack: Stack, pool: Pool, options: DrainOptions): Promise<Result> {
   try {
-    await waitForEarlierRun(client, await nodesOfAgentPool(client, pool.name), options);
+    const marked = await nodesOfAgentPool(client, pool.name);
+    if (marked.some((node) => wantedReadyOn(node).size > 0))
+      await waitForEarlierRun(client, (snapshot) => unsettledWorkloads(snapshot, marked), options);
     const check = async (): Promise<Result> =>
       checkRetirement(stack, await takeSnapshot(client), pool, options, options.progress);
     const first = await check();

@@ -1,6 +1,6 @@
-// Empties nodes through the Eviction API, and watches the rest of the cluster for harm.
+// Moves pods through the Eviction API, and watches the rest of the cluster for harm.
 import type { KubeClient } from "../../kube/client.ts";
-import { KIND, ref } from "../../kube/paths.ts";
+import { KIND } from "../../kube/paths.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import { type Patience, waitFor } from "../../kube/wait.ts";
 import { Mirror } from "../../kube/watch.ts";
@@ -17,9 +17,9 @@ import {
   workloadOf,
 } from "../../model/kubernetes/pods.ts";
 
-import { WANTED_READY } from "./unsettled.ts";
+import { rememberWanted } from "./unsettled.ts";
 
-/** The drain has made something worse, and stops. */
+/** An eviction has made something worse, so no other follows. */
 export class Regression extends UserError {}
 
 interface Watched {
@@ -52,7 +52,9 @@ function watched(pod: Pod): Watched {
   };
 }
 
-export interface EvictorOptions {
+const uidOf = ({ pod }: Watched): string | undefined => pod.metadata.uid;
+
+interface EvictorOptions {
   timeoutMs: number;
   /** How long a replacement may wait for a node: an autoscaler needs minutes, and otherwise there is no reason to. */
   pendingMs: number;
@@ -121,18 +123,37 @@ export class Evictor {
   async empty(node: string): Promise<number> {
     await this.#pods.ready;
     const onNode = (): Watched[] => [...this.#pods.items.values()].filter((pod) => pod.node === node && pod.movable);
-    const all = groupBy(this.#pods.items.values(), ({ workload }) => workload);
     // Critical pods go last, since the others may need them to stop and start.
     const pods = onNode()
       .filter(({ leaving }) => !leaving)
       .sort((a, b) => a.priority - b.priority);
+    await this.#move(pods, node, onNode);
+    return pods.length;
+  }
+
+  /** Evicts one pod, and returns the nodes of its workload's new pods once they are ready. Nothing if it has gone already. */
+  async replace(pod: Pod): Promise<string[] | undefined> {
+    await this.#pods.ready;
+    const { name, workload, node = "" } = watched(pod);
+    const itself = (): Watched[] =>
+      [this.#pods.items.get(name) ?? []].flat().filter((one) => uidOf(one) === pod.metadata.uid);
+    if (!itself().some(({ leaving }) => !leaving)) return undefined;
+    const replicas = (): Watched[] => [...this.#pods.items.values()].filter((one) => one.workload === workload);
+    const older = new Set(replicas().map(uidOf));
+    await this.#move(itself(), node, itself);
+    return replicas().flatMap((one) => (older.has(uidOf(one)) ? [] : (one.node ?? [])));
+  }
+
+  /** `remaining` gives the pods that must be off the node at the end. */
+  async #move(pods: readonly Watched[], node: string, remaining: () => Watched[]): Promise<void> {
+    const all = groupBy(this.#pods.items.values(), ({ workload }) => workload);
     this.#wantedReady.clear();
     for (const { workload, runsToCompletion } of pods) {
       const replicas = all.get(workload) ?? [];
       this.#wantedReady.set(workload, runsToCompletion ? 0 : replicas.filter(({ ready }) => ready).length);
       for (const { unschedulable, pod } of replicas) if (unschedulable) this.#strandedBefore.add(pod.metadata.uid);
     }
-    await this.#remember(node, JSON.stringify(Object.fromEntries(this.#wantedReady)));
+    await rememberWanted(this.#client, node, this.#wantedReady);
     const evicted = new Set<string>();
     for (const pod of pods) {
       // Without a budget, nothing else keeps two replicas on one node from going down together.
@@ -140,25 +161,19 @@ export class Evictor {
       await this.#evict(pod);
       await this.#until(
         () => `pod ${pod.name} to start leaving`,
-        () => !onNode().some((other) => other.pod.metadata.uid === pod.pod.metadata.uid && !other.leaving),
+        () => !remaining().some((other) => uidOf(other) === uidOf(pod) && !other.leaving),
       );
       evicted.add(pod.workload);
     }
     await this.#until(
       () =>
-        `${onNode()
+        `${remaining()
           .map(({ name }) => name)
           .join(", ")} to leave ${node}`,
-      () => onNode().length === 0,
+      () => remaining().length === 0,
     );
     await this.#settle();
-    await this.#remember(node, null);
-    return pods.length;
-  }
-
-  /** Kept on the node, so that a run after an interruption knows what to wait for. */
-  async #remember(node: string, wantedReady: string | null): Promise<void> {
-    await this.#client.patch(ref(KIND.node, node), { metadata: { annotations: { [WANTED_READY]: wantedReady } } });
+    await rememberWanted(this.#client, node, new Map());
   }
 
   #settle(): Promise<void> {
@@ -166,5 +181,20 @@ export class Evictor {
       () => `the replacements of ${this.#notReadyAgain().join(", ")} to be ready`,
       () => this.#notReadyAgain().length === 0,
     );
+  }
+}
+
+/** Runs `work` with an evictor, whose watch ends with it. With `mayGrow`, a replacement may wait for an autoscaler. */
+export async function withEvictor<T>(
+  client: KubeClient,
+  { timeoutSeconds, mayGrow }: { timeoutSeconds: number; mayGrow: boolean },
+  work: (evictor: Evictor) => Promise<T>,
+): Promise<T> {
+  const [watching, timeoutMs] = [new AbortController(), timeoutSeconds * 1000];
+  const pendingMs = mayGrow ? timeoutMs : Math.min(timeoutMs / 2, 30_000);
+  try {
+    return await work(new Evictor(client, { timeoutMs, pendingMs, signal: watching.signal }));
+  } finally {
+    watching.abort();
   }
 }

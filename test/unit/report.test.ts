@@ -73,7 +73,7 @@ describe("report", () => {
       ],
     );
     assert.equal(withRule(result, "unschedulable")[0].message, REASON);
-    assert.match(withRule(result, "zone-skew")[0].message, /kubectl rollout restart deployment\/lopsided -n shop$/);
+    assert.match(withRule(result, "zone-skew")[0].message, /aks-platform rebalance -n shop$/);
   });
 
   it("judges only system nodes without a stack file, and says so", () => {

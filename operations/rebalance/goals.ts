@@ -1,0 +1,132 @@
+// What is wrong with where a workload's pods run, and which moves put it right. A move that serves a goal never undoes
+// an earlier one of GOALS, so no series of moves can come round again.
+import { groupBy, sortBy, sum } from "../../model/collections.ts";
+import { withoutAdditions } from "../../model/kubernetes/admission-notes.ts";
+import { accepts, isUsable } from "../../model/kubernetes/hosts.ts";
+import type { Node, Pod } from "../../model/kubernetes/objects.ts";
+import { controllerOf } from "../../model/kubernetes/pods.ts";
+import { selects } from "../../model/kubernetes/selectors.ts";
+import { namingKeys } from "../../model/stack/pool-keys.ts";
+import { SPREAD_LABEL } from "../../model/well-known.ts";
+import type { Replica } from "../../rehearsal/world.ts";
+import type { ClusterView } from "../cluster-view.ts";
+import { misplacementCheck } from "../report/pod-findings.ts";
+import { skewOf, type ZoneCounts, ZoneSpread } from "../report/zone-spread.ts";
+
+export const GOALS = ["misplaced", "zone-skew", "preferred-pool"] as const;
+export type Goal = (typeof GOALS)[number];
+
+/** A replica, and the node that it runs on. */
+export interface Seat {
+  replica: Replica;
+  node: Node;
+}
+
+/** One goal for one workload, as its pods lie now. */
+export interface Aim {
+  /** The pods whose move could help, the most promising first. */
+  candidates: Seat[];
+  /** Whether it helps if this pod takes a candidate's place, on this node. */
+  helps(from: Seat, pod: Pod, to: Node): boolean;
+}
+
+export const withMove = (seats: readonly Seat[], from: Seat, node: Node): Seat[] =>
+  seats.map((seat) => (seat === from ? { ...seat, node } : seat));
+
+const NOTHING_TO_DO: Aim = { candidates: [], helps: () => false };
+
+export class Goals {
+  readonly zones: ZoneSpread;
+  readonly #view: ClusterView;
+  readonly #misplacement: ReturnType<typeof misplacementCheck>;
+  readonly #poolKeys: string[];
+
+  constructor(view: ClusterView) {
+    [this.#view, this.zones, this.#misplacement] = [view, new ZoneSpread(view), misplacementCheck(view)];
+    this.#poolKeys = namingKeys(view.poolLabel);
+  }
+
+  /** A pod that moved to a draining pool would only be evicted again. */
+  #belongs(pod: Pod, node: Node): boolean {
+    return !this.#misplacement(pod, node) && this.#view.declaredPool(node)?.state !== "draining";
+  }
+
+  /** The skew that a workload may have: its author's, else the stack's. Without end where nothing asks for spread. */
+  #skewAllowed(pod: Pod): number {
+    const onZones = ({ spec }: Pod): number[] =>
+      (spec.topologySpreadConstraints ?? []).flatMap((rule) =>
+        rule.topologyKey === this.zones.key ? rule.maxSkew : [],
+      );
+    const own = onZones(pod).length > 0 ? onZones(withoutAdditions(pod)).filter((skew) => skew >= 1) : [];
+    const kind = controllerOf(pod)?.kind;
+    const isSpread =
+      own.length > 0 ||
+      ["ReplicaSet", "ReplicationController"].includes(kind ?? "") ||
+      pod.metadata.labels?.[SPREAD_LABEL.statefulSet] === "true";
+    if (!isSpread || kind === "Job" || this.zones.isExcused(pod)) return Number.POSITIVE_INFINITY;
+    return own.length > 0 ? Math.min(...own) : this.zones.maxSkew;
+  }
+
+  countsOf(seats: readonly Seat[]): ZoneCounts {
+    const nodes = seats.map(({ node }) => node);
+    return seats[0] ? this.zones.count(seats[0].replica.origin, nodes) : new Map();
+  }
+
+  /** The weight of the pod's preferences for a pool that this node meets. */
+  #liking({ spec }: Pod, { metadata }: Node): number {
+    const terms = spec.affinity?.nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? [];
+    const met = terms.filter(
+      ({ preference }) =>
+        preference?.matchExpressions?.some(({ key }) => this.#poolKeys.includes(key)) &&
+        selects(preference, metadata.labels),
+    );
+    return sum(met.map(({ weight }) => weight));
+  }
+
+  #rightPool(seats: readonly Seat[]): Aim {
+    return {
+      candidates: seats.filter(({ replica, node }) => this.#misplacement(replica.pod, node)),
+      helps: (_, pod, to) => this.#belongs(pod, to),
+    };
+  }
+
+  #evenZones(seats: readonly Seat[], allowed: number): Aim {
+    const counts = this.countsOf(seats);
+    if (skewOf(counts) <= allowed) return NOTHING_TO_DO;
+    const [fewest, byNode] = [Math.min(...counts.values()), groupBy(seats, ({ node }) => node)];
+    const beside = ({ node }: Seat): number => byNode.get(node)?.length ?? 0;
+    const inZoneOf = (node: Node): number => counts.get(this.zones.zoneOf(node) ?? "") ?? 0;
+    return {
+      candidates: seats
+        .filter(({ node }) => inZoneOf(node) - fewest > allowed)
+        .sort((a, b) => inZoneOf(b.node) - inZoneOf(a.node) || beside(b) - beside(a)),
+      helps: (from, pod, to) =>
+        this.zones.zoneOf(to) !== undefined && inZoneOf(from.node) - inZoneOf(to) > allowed && this.#belongs(pod, to),
+    };
+  }
+
+  #preferredPool(seats: readonly Seat[], allowed: number): Aim {
+    const isBetter = ({ replica: { origin }, node }: Seat, to: Node): boolean =>
+      this.#liking(origin, to) > this.#liking(origin, node);
+    const couldGain = (seat: Seat): boolean =>
+      Boolean(seat.replica.pod.spec.affinity?.nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution) &&
+      this.#view.snapshot
+        .all("Node")
+        .some((node) => isBetter(seat, node) && isUsable({ node }) && accepts(node, seat.replica.pod));
+    const staysEven = (from: Seat, node: Node): boolean =>
+      skewOf(this.countsOf(withMove(seats, from, node))) <= Math.max(allowed, skewOf(this.countsOf(seats)));
+    return {
+      candidates: seats.filter((seat) => !this.#misplacement(seat.replica.pod, seat.node) && couldGain(seat)),
+      helps: (from, pod, to) => isBetter(from, to) && this.#belongs(pod, to) && staysEven(from, to),
+    };
+  }
+
+  /** `seats` are all the running pods of one workload. */
+  aim(goal: Goal, seats: readonly Seat[]): Aim {
+    const sorted = sortBy(seats, ({ replica }) => replica.id);
+    if (!sorted[0]) return NOTHING_TO_DO;
+    if (goal === "misplaced") return this.#rightPool(sorted);
+    const allowed = this.#skewAllowed(sorted[0].replica.origin);
+    return goal === "zone-skew" ? this.#evenZones(sorted, allowed) : this.#preferredPool(sorted, allowed);
+  }
+}
