@@ -38,7 +38,8 @@ export const isCovered = (snapshot: Snapshot, pod: Pod): boolean => budgetsOf(sn
 
 /** Whether a budget refuses evictions only because its controller has not yet counted a pod that turned ready. */
 export function isBehind({ metadata, spec, status }: DisruptionBudget, snapshot: Snapshot): boolean {
-  if (status?.disruptionsAllowed !== 0 || status.conditions?.some(({ reason }) => reason === "SyncFailed")) return false;
+  if (status?.disruptionsAllowed !== 0 || status.conditions?.some(({ reason }) => reason === "SyncFailed"))
+    return false;
   const pods = snapshot.inNamespace("Pod", metadata.namespace);
   return (
     status.currentHealthy < pods.filter((pod) => isReady(pod) && selects(spec?.selector, pod.metadata.labels)).length

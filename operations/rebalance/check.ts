@@ -68,9 +68,8 @@ function notCheckedOf(view: ClusterView, { evictions }: Plan, options: Rebalance
   return [
     !stack &&
       "The stack's policies: with no stack file, only system nodes are off limits, and no replacement gets a pool or spread.",
-    !options.namespace &&
-      spared.length > 0 &&
-      `Exempt namespaces, unless --namespace names them: ${listed(spared, 4)}.`,
+    spared.length > 0 &&
+      `${options.namespace ? "Other namespaces" : "Exempt namespaces, unless --namespace names them"}: ${listed(spared, 4)}.`,
     adrift > 0 && `${plural(adrift, "pod")} with no node, or with one that the input lacks.`,
     ...gapLines([
       ...inputGaps(snapshot, chosen, kinds).filter(

@@ -21,8 +21,8 @@ const FIXED_WORDS: Record<Exclude<Obstacle["kind"], "no-place" | "budget" | "nee
     "Enforce the namespace, or give the workload a selector or a spread constraint that decides",
   ],
   preempts: ["A replacement would find room only by preempting another pod", "Add a node where it should go"],
-  unsettled: ["Some of its pods are missing or not ready", "Repair those, or wait for them, and run this again"],
-  rollout: ["It has pods of an older revision", "Let the rollout finish, and run this again"],
+  unsettled: ["Some pods are missing or not ready", "Repair those, or wait for them, and run this again"],
+  rollout: ["Pods of an older revision still run", "Let the rollout finish, and run this again"],
   job: ["A Job's pod would lose its work", "Let it finish. The next one passes through admission"],
   "opted-out": [`A pod is annotated ${code(`${SAFE_TO_EVICT}: "false"`)}`, "Remove that, or restart it yourself"],
   "local-data": [
@@ -30,7 +30,7 @@ const FIXED_WORDS: Record<Exclude<Obstacle["kind"], "no-place" | "budget" | "nee
     `If that is only scratch, pass --delete-local-data, or list the volumes in the pod's annotation ${code(SAFE_LOCAL_VOLUMES)}`,
   ],
   "not-rehearsed": [
-    "It has its own scheduler or claims devices, so where it would land cannot be rehearsed",
+    "A pod has its own scheduler or claims devices, so where it would land cannot be rehearsed",
     "Restart it yourself",
   ],
 };

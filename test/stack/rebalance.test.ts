@@ -43,20 +43,12 @@ describe("rebalance --apply on a sandbox", () => {
     const others = apps.filter(({ metadata }) => metadata.labels[ZONE] !== "westeurope-1");
     const cordon = (unschedulable) =>
       Promise.all(others.map((node) => client.patch(node, { spec: { unschedulable } })));
-    const taintsFollow = (isCordoned) =>
-      waitFor("the cordon's taints", async () =>
-        (await Promise.all(others.map((node) => client.get(node)))).every(
-          ({ spec }) => Boolean(spec.taints?.length) === isCordoned,
-        ),
-      );
     try {
       await cordon(true);
-      await taintsFollow(true);
       await client.create(deployment(name, { namespace: NAMESPACE, replicas, ...options }));
       assert.deepEqual(await zonesOf(name, replicas), [replicas, 0, 0]);
     } finally {
       await cordon(null);
-      await taintsFollow(false);
     }
   }
 
