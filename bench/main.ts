@@ -2,15 +2,25 @@
 import { markdownTable } from "markdown-table";
 import { benchAdmission } from "./admission.ts";
 import { benchCoordinator } from "./coordinator.ts";
+import { benchDeploy } from "./deploy.ts";
 import type { Figure } from "./measure.ts";
+import { benchOptimize } from "./optimize.ts";
+import { benchOutage } from "./outage.ts";
+import { benchPage } from "./page.ts";
 import { benchPlan } from "./plan.ts";
 import { benchRehearsal } from "./rehearsal.ts";
 import { benchReport } from "./report.ts";
+import { benchUpgrade } from "./upgrade.ts";
 
 const PARTS = {
   admission: benchAdmission,
   rehearsal: benchRehearsal,
   plan: benchPlan,
+  upgrade: benchUpgrade,
+  outage: benchOutage,
+  deploy: benchDeploy,
+  optimize: benchOptimize,
+  page: benchPage,
   report: benchReport,
   coordinator: benchCoordinator,
 };

@@ -46,7 +46,7 @@ async function baselineOf(view: ClusterView, priceFile: string): Promise<[onPape
     }
     return [costs[0] ?? 0, costOfParts(parts)];
   };
-  return withPrograms(view.snapshot, choose);
+  return withPrograms(view.snapshot, choose, { isRepeatable: true });
 }
 
 async function figuresAt(podCount: number, timedRounds = 0): Promise<Figure[]> {

@@ -5,8 +5,12 @@ import { nearest } from "../model/text.ts";
 import { PROJECT } from "../model/well-known.ts";
 import { addCapacityCommands } from "./commands/capacity.ts";
 import { addChangeCommands } from "./commands/changes.ts";
+import { addCostCommand } from "./commands/cost.ts";
 import { addInitCommand } from "./commands/init.ts";
+import { addOptimizeCommand } from "./commands/optimize.ts";
 import { addPoolCommands } from "./commands/pools.ts";
+import { addRebalanceCommand } from "./commands/rebalance.ts";
+import { addRehearseCommands } from "./commands/rehearse.ts";
 import { addSandboxCommands } from "./commands/sandbox.ts";
 import { addStackCommands } from "./commands/stack.ts";
 import { addVpaCommands } from "./commands/vpa.ts";
@@ -34,7 +38,11 @@ export function createProgram(): Command {
     addStackCommands,
     addCapacityCommands,
     addChangeCommands,
+    addRehearseCommands,
     addPoolCommands,
+    addRebalanceCommand,
+    addCostCommand,
+    addOptimizeCommand,
     addVpaCommands,
   ])
     add(program);

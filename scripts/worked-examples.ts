@@ -6,7 +6,12 @@ import { nodeArguments, packageFile } from "../local/package-files.ts";
 import { removeScratch, scratchFolder } from "../local/process.ts";
 import { shellWord } from "../model/text.ts";
 
-export const PAGES = ["README.md", ...readdirSync(packageFile("docs")).map((name) => `docs/${name}`)];
+export const PAGES = [
+  "README.md",
+  ...readdirSync(packageFile("docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
 
 const BLOCK = /(?<=^```console\n)([\s\S]*?)(?=^```$)/m;
 

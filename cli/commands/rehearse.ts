@@ -5,6 +5,7 @@ import type { RehearsedCluster } from "../../operations/rehearsed-cluster.ts";
 import { type CommonOptions, command, optionalStack, repeated } from "../options.ts";
 import { print } from "../output.ts";
 import { progress } from "../progress.ts";
+import { addUpgradeCommand } from "./upgrade.ts";
 
 const LOSSES = ["node", "zone", "spot"] as const;
 type Loss = (typeof LOSSES)[number];
@@ -71,6 +72,8 @@ export function addRehearseCommands(program: Command): void {
     .option("-n, --namespace <name>", "for objects that name no namespace", "default")
     .option("--scale <factor>", "multiply every workload's replicas, or with hpa-max take each HPA's maximum", scale)
     .action(runDeploy);
+
+  addUpgradeCommand(rehearse);
 
   question(rehearse, "outage", "lose each node, each zone and all spot capacity in turn")
     .option("--lose <what>", "only node, zone or spot; repeatable", losses)

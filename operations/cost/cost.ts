@@ -8,6 +8,7 @@ import { UserError } from "../../model/errors.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import { entryFor } from "../../model/stack/namespaces.ts";
 import { listed } from "../../model/text.ts";
+import { costPicture } from "../picture/money.ts";
 import { type Result, result } from "../result.ts";
 import { type CostData, type CostInputs, poolCosts } from "./data.ts";
 import * as gaps from "./gaps.ts";
@@ -93,5 +94,6 @@ export function cost(inputs: CostInputs, prices: Prices): Result {
     notChecked: [...gaps.notCounted(inputs, costs), ...prices.remarks],
     tables: costTables(data, stack !== undefined),
     data,
+    picture: () => costPicture(data, prices),
   });
 }

@@ -1,4 +1,5 @@
 // The line about cost in a plan. Whatever goes wrong with prices, the plan keeps its verdict.
+
 import { type Bill, billOf, type Range } from "../../model/cost/bill.ts";
 import { billChange, withCounts } from "../../model/cost/bill-change.ts";
 import { amountText } from "../../model/cost/money.ts";
@@ -6,6 +7,8 @@ import { type Prices, priceFields, provenance } from "../../model/cost/prices.ts
 import { messageOf } from "../../model/errors.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { listed } from "../../model/text.ts";
+import { billChangePicture } from "../picture/money.ts";
+import { together } from "../picture/picture.ts";
 import type { PoolHeadroom } from "../plan/headroom.ts";
 import type { PlanInputs } from "../plan/plan.ts";
 import type { Result } from "../result.ts";
@@ -101,6 +104,7 @@ function priced(outcome: Result, inputs: PlanInputs, prices: Prices): Result {
     notes: [line.filter(Boolean).join(" "), ...outcome.notes],
     notChecked: [...outcome.notChecked, ...prices.remarks],
     data: { ...outcome.data, cost: { ...priceFields(prices), ...cost } },
+    picture: together(outcome.picture, () => billChangePicture(prices, before, after)),
   };
 }
 

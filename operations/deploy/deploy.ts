@@ -1,4 +1,5 @@
 // `rehearse deploy`: are a manifest's workloads admitted, do their rollouts fit, and which pools grow?
+
 import { sum, unique } from "../../model/collections.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Finding } from "../../model/findings.ts";
@@ -15,6 +16,7 @@ import { releaseOf, wantedBy } from "../../rehearsal/release.ts";
 import { type Scale, type Scaling, scalingsOf } from "../../rehearsal/scaling.ts";
 import { simulate } from "../../rehearsal/simulate.ts";
 import { seatedIn, type World } from "../../rehearsal/world.ts";
+import { deployPicture } from "../picture/deploy.ts";
 import { mostGrowth, poolGrowthFindings, type RehearsedCluster, startingWorld } from "../rehearsed-cluster.ts";
 import { finding, type Progress, type Result, result } from "../result.ts";
 import { type Harm, harmCauses, harmFindings, workloadsWith } from "../wording/harms.ts";
@@ -144,6 +146,7 @@ export async function rehearseRelease(
     summary: summaryOf(found, harms, growth, scale),
     findings: [...harmFindings(harms), ...admissionFindings(answers, given), ...poolGrowthFindings(start, growth)],
     causes: harmCauses(harms),
+    picture: () => deployPicture(start, deployed),
     notChecked: deployGaps(given, world, manifest, deployed, scale),
     tables: [releaseTable(views), peakTable(scalings)],
     data: {

@@ -102,7 +102,7 @@ export async function findOptimum(
       advice.push({ subject, best, move, rightSized: await rightSized(subject, choices, asking) });
     }
   };
-  await withPrograms(snapshot, solveEach);
+  await withPrograms(snapshot, solveEach, { isRepeatable: true });
   const before = worldOf(snapshot, stack);
   const after = worldAfter(view, before, advice);
   return { view, prices, demands: { lose, headroom }, maxPods, sizes, advice, leftAlone, before, after };

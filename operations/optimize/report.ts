@@ -1,10 +1,12 @@
 // What `optimize` says.
+
 import { sum } from "../../model/collections.ts";
 import { amountText, money, toCents } from "../../model/cost/money.ts";
 import { priceFields, provenance } from "../../model/cost/prices.ts";
 import { shownHeadroom } from "../../model/kubernetes/usage.ts";
 import { listed, plural } from "../../model/text.ts";
 import { bindingLimit, told } from "../fit/answer.ts";
+import { optimumPicture } from "../picture/optimum.ts";
 import { finding, type Result, result, type Table } from "../result.ts";
 import { type Advice, isUnchanged, type Optimum } from "./advice.ts";
 import { costOfParts, shownLayout } from "./best.ts";
@@ -157,6 +159,7 @@ export function report(optimum: Optimum, written?: Written): Result {
     causes: [...stories.flatMap(({ causes }) => causes), ...(written?.causes ?? [])],
     notes: [...notes, ...(written ? nextSteps(written) : [])],
     notChecked: notCheckedIn(optimum),
+    picture: () => optimumPicture(optimum),
     tables: [...tablesOf(optimum), ...stories.flatMap(({ tables }) => tables)],
     data: { ...priceFields(prices), pools: advice.map(poolData), ...(written?.file && { written: written.path }) },
   });

@@ -36,7 +36,7 @@ async function drainFindings({ before }: Optimum, head: StackFile, draining: rea
   const names = draining.map(({ name }) => name);
   const changes = [restack(head.stack), ...names.map(drainPool)];
   const drain = (programs: Programs): Promise<Outcome> => simulate(programs, before, changes);
-  const outcome = await withPrograms(before.snapshot, drain);
+  const outcome = await withPrograms(before.snapshot, drain, { isRepeatable: true });
   const stuck = failuresOf(outcome).filter(({ replica }) => replica.origin.spec.nodeName);
   const workloads = unique(stuck.map(({ replica }) => workloadKey(replica.workload)));
   const message =

@@ -1,4 +1,5 @@
 // `rehearse outage`: loses each node, each zone and all spot capacity in turn.
+
 import { groupBy, sum } from "../../model/collections.ts";
 import { workloadKey } from "../../model/kubernetes/pods.ts";
 import { listed, plural } from "../../model/text.ts";
@@ -11,6 +12,7 @@ import { type Programs, withPrograms } from "../../rehearsal/programs/index.ts";
 import { simulate } from "../../rehearsal/simulate.ts";
 import { type Replica, type World, waitingIn } from "../../rehearsal/world.ts";
 import { systemPoolsOf } from "../comparison-report.ts";
+import { WorstOutages } from "../picture/outages.ts";
 import {
   mostGrowth,
   notCheckedIn,
@@ -35,7 +37,13 @@ interface Case extends Pick<Outcome, "grown"> {
 
 const runningIn = ({ replicas }: World): Replica[] => [...replicas.values()].filter(({ node }) => node);
 
-async function casesOf(programs: Programs, given: World, losses: readonly Loss[], progress: Progress): Promise<Case[]> {
+async function casesOf(
+  programs: Programs,
+  given: World,
+  losses: readonly Loss[],
+  progress: Progress,
+  drawn: WorstOutages,
+): Promise<Case[]> {
   // Pods that wait take their share of the room first.
   const { world } = await simulate(programs, given, [retryWaiting]);
   const running = groupBy(runningIn(given), ({ workload }) => workloadKey(workload));
@@ -43,6 +51,7 @@ async function casesOf(programs: Programs, given: World, losses: readonly Loss[]
   progress(`Rehearsing ${plural(outages.length, "outage")}`);
   for (const outage of outages) {
     const worst = await rehearseOutage(programs, world, outage);
+    drawn.consider(outage, world, worst);
     const { grown, fates, world: after } = worst.outcome;
     const isHalted = haltsAutoscaler(after) && world.pools.some(({ min, max }) => min < max);
     const effects = effectsOf(outage, worst, running);
@@ -123,7 +132,8 @@ export async function rehearseOutages(
   progress: Progress,
 ): Promise<Result> {
   const [world, losses] = [startingWorld(cluster), LOSSES.filter((loss) => asked?.includes(loss) ?? true)];
-  const cases = await withPrograms(world.snapshot, (programs) => casesOf(programs, world, losses, progress));
+  const drawn = new WorstOutages();
+  const cases = await withPrograms(world.snapshot, (programs) => casesOf(programs, world, losses, progress, drawn));
   const harms = harmsOf(
     cases.flatMap(({ effects }) => effects),
     systemPoolsOf(world.stack),
@@ -141,6 +151,7 @@ export async function rehearseOutages(
       ...poolGrowthFindings(world, mostGrowth(cases)),
     ],
     causes: harmCauses(harms),
+    picture: drawn.picture,
     notChecked: [...ownGaps(world, losses), ...notCheckedIn(world, gaps)],
     tables: [caseTable(views)],
     data: { tried: cases.length, skipped: possible - cases.length, outages: views },

@@ -6,6 +6,7 @@ import { listed, plural, withoutStackTrace } from "../../model/text.ts";
 import type { Comparison } from "../../rehearsal/compare.ts";
 import { blockedFindings } from "../budget-findings.ts";
 import { comparisonGaps, growthFindings, poolLabelsIn } from "../comparison-report.ts";
+import { comparisonPicture } from "../picture/change.ts";
 import { type Preview, withoutIds } from "../pulumi-preview.ts";
 import { finding, hasErrors, type Progress, type Result, result, type Table } from "../result.ts";
 import type { StackFile } from "../stack-file.ts";
@@ -76,6 +77,7 @@ function told(
     causes: causesOf(troubles, voice),
     notes: notesOf(comparison, pools, preview),
     notChecked: comparisonGaps(comparison),
+    picture: () => comparisonPicture(comparison),
     tables: [...troubleTables(troubles, voice), movesTable(comparison), headroomTable(pools)],
     data: {
       moves: moves.map(({ replica: { origin }, to, when }) => ({

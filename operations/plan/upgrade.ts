@@ -1,8 +1,11 @@
 // Adds the upgrade that a change starts to its plan.
+
 import { unique } from "../../model/collections.ts";
 import { workloadKey } from "../../model/kubernetes/pods.ts";
 import type { Comparison } from "../../rehearsal/compare.ts";
 import type { Upgrade } from "../../rehearsal/upgrade/pools.ts";
+import { together } from "../picture/picture.ts";
+import { wavesPicture } from "../picture/upgrade.ts";
 import type { Result } from "../result.ts";
 import { otherPoolGaps, type UpgradeReport, upgradeReport } from "../upgrade/report.ts";
 import type { Rolling } from "./rolled-pools.ts";
@@ -38,5 +41,6 @@ export function withUpgrade(
     ]),
     tables: [...told.tables, ...report.tables],
     data: { ...told.data, upgrade: report.data },
+    picture: together(told.picture, () => wavesPicture(upgrade)),
   };
 }

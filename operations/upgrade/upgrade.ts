@@ -9,6 +9,7 @@ import { customGaps, inputGaps, mutationGaps, ownPodGaps } from "../../rehearsal
 import { withPrograms } from "../../rehearsal/programs/index.ts";
 import { type Upgrade, upgradePools } from "../../rehearsal/upgrade/pools.ts";
 import { waitingIn, worldOf } from "../../rehearsal/world.ts";
+import { upgradePicture } from "../picture/upgrade.ts";
 import { type Progress, type Result, result } from "../result.ts";
 import { requireEssentials, requireWholeCluster } from "../snapshot/snapshot.ts";
 import { gapLines, REHEARSED_KINDS } from "../wording/gaps.ts";
@@ -73,6 +74,7 @@ export async function rehearseUpgrade(
   const fine = `${plural(upgrade.pools.length, "pool")} can be upgraded in ${plural(waves, "wave")}, with no pod left Pending and no drain blocked`;
   return result({
     ...report,
+    picture: () => upgradePicture(upgrade),
     summary: `${stack.cluster.name}: ${harm?.replace(/^The/, "the") ?? fine}.`,
     notes: [
       ...report.notes,

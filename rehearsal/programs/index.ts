@@ -8,13 +8,16 @@ export interface Programs {
   apiServer: ApiServer;
 }
 
-/** Runs `questions` about worlds that were built from this snapshot. */
+/** Runs `questions` about worlds that were built from this snapshot. `isRepeatable` takes chance out of ties. */
 export async function withPrograms<T>(
   snapshot: Snapshot,
   questions: (programs: Programs) => Promise<T>,
-  { hasWholeObjects = false } = {},
+  { hasWholeObjects = false, isRepeatable = false } = {},
 ): Promise<T> {
-  const programs = { scheduler: new Scheduler(snapshot), apiServer: new ApiServer(snapshot, hasWholeObjects) };
+  const programs = {
+    scheduler: new Scheduler(snapshot, isRepeatable),
+    apiServer: new ApiServer(snapshot, hasWholeObjects),
+  };
   try {
     return await questions(programs);
   } finally {

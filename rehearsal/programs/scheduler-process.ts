@@ -6,6 +6,7 @@ import { toolPath } from "../../local/tools.ts";
 import { UserError } from "../../model/errors.ts";
 import type { KubeObject, Pod } from "../../model/kubernetes/objects.ts";
 import { MemoryApi } from "./memory-api.ts";
+import type { TieBreaker } from "./tie-breaker.ts";
 
 /** `spread` is AKS's own scoring. `pack` fills a node before the next, as an autoscaler's estimate does. */
 export type Profile = "spread" | "pack" | "preempt";
@@ -45,7 +46,7 @@ export class SchedulerProcess {
   #trouble?: string;
   #wake = (): void => undefined;
 
-  constructor(objects: readonly KubeObject[]) {
+  constructor(objects: readonly KubeObject[], ties?: TieBreaker) {
     this.api = new MemoryApi(objects, {
       bound: (name, node) => this.#decide(name, { node }),
       failed: (name, failure) => this.#decide(name, { failure }),
@@ -57,12 +58,12 @@ export class SchedulerProcess {
         this.#trouble = `cannot read one of the input's objects of kind ${kind}`;
       },
     });
-    this.#started = this.#start();
+    this.#started = this.#start(ties);
     // Whoever waits for a decision reports a failed start.
     this.#started.catch(() => undefined);
   }
 
-  async #start(): Promise<Server> {
+  async #start(ties?: TieBreaker): Promise<Server> {
     const [program, server] = [await toolPath("kube-scheduler"), await this.api.listen()];
     const kubeconfig = {
       clusters: [{ name: "memory", cluster: { server } }],
@@ -78,6 +79,7 @@ export class SchedulerProcess {
       podInitialBackoffSeconds: NEVER_S,
       podMaxBackoffSeconds: NEVER_S,
       profiles: PROFILES,
+      ...(await ties?.settingsFor(PROFILES)),
     };
     await writeFile(join(this.#dir, "kubeconfig"), JSON.stringify({ apiVersion: "v1", kind: "Config", ...kubeconfig }));
     await writeFile(join(this.#dir, "scheduler.json"), JSON.stringify(configuration));

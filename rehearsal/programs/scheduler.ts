@@ -7,6 +7,7 @@ import { tolerates } from "../../model/kubernetes/taints.ts";
 import { BARRIER_STORAGE, BARRIER_TAINT, barrierLimits, barrierNode, barrierPod } from "./barrier.ts";
 import { fixedObjects, REAL_NODE, schedulableNode, schedulablePod } from "./scheduler-objects.ts";
 import { type Profile, SchedulerProcess, type Sent } from "./scheduler-process.ts";
+import { TieBreaker } from "./tie-breaker.ts";
 
 /** Past this many pods to take away, a new scheduler is quicker than telling the old one. */
 const RESTART_ABOVE = 1000;
@@ -36,20 +37,22 @@ class Session {
   round = 0;
   barrier?: Sent;
 
-  constructor(objects: readonly KubeObject[]) {
-    this.process = new SchedulerProcess([...objects, ...BARRIER_STORAGE, barrierNode(0), barrierLimits(0)]);
+  constructor(objects: readonly KubeObject[], ties?: TieBreaker) {
+    this.process = new SchedulerProcess([...objects, ...BARRIER_STORAGE, barrierNode(0), barrierLimits(0)], ties);
   }
 }
 
 export class Scheduler {
   readonly #snapshot: Snapshot;
   readonly #fixed: KubeObject[];
+  readonly #ties?: TieBreaker;
   #session: Session;
 
   /** Starts the program, which gets ready while the first question is being worked out. */
-  constructor(snapshot: Snapshot) {
+  constructor(snapshot: Snapshot, isRepeatable = false) {
+    this.#ties = isRepeatable ? new TieBreaker() : undefined;
     [this.#snapshot, this.#fixed] = [snapshot, fixedObjects(snapshot)];
-    this.#session = new Session(this.#fixed);
+    this.#session = new Session(this.#fixed, this.#ties);
   }
 
   #showHosts(hosts: readonly Host[]): void {
@@ -59,6 +62,7 @@ export class Scheduler {
       process.api.emit(type, csiNode(hostName(host), host.volumeLimits));
     };
     const wanted = new Set(hosts.map(hostName));
+    this.#ties?.rank([...wanted]);
     for (const [name, host] of shown) if (!wanted.has(name) && shown.delete(name)) emit("DELETED", host);
     for (const host of hosts) {
       const before = shown.get(hostName(host));
@@ -73,7 +77,7 @@ export class Scheduler {
     const stale = [...this.#session.pods].filter(([pod, { node }]) => !node || wanted.get(pod) !== node);
     if (stale.length > RESTART_ABOVE) {
       const old = this.#session;
-      this.#session = new Session(this.#fixed);
+      this.#session = new Session(this.#fixed, this.#ties);
       await old.process.stop();
     }
     const { pods, process } = this.#session;
@@ -124,7 +128,8 @@ export class Scheduler {
     return { decisions, victims: victims.map(([pod]) => pod) };
   }
 
-  stop(): Promise<void> {
-    return this.#session.process.stop();
+  async stop(): Promise<void> {
+    await this.#session.process.stop();
+    await this.#ties?.close();
   }
 }
