@@ -55,6 +55,17 @@ function wholeSpec(spec: PodSpec): PodSpec {
   return JSON.parse(JSON.stringify(asNew).replace(/"kube-api-access-\w{5}"/g, '"kube-api-access-xxxxx"'));
 }
 
+/** Lets replicas of different sizes share an answer, where no rule reads a size. Devices stay. */
+export function withoutSizes({ spec, ...pod }: Pod): Pod {
+  const devices = ({ cpu, memory, ...others }: Record<string, string> = {}) => others;
+  const unsized = (one: PodSpec["containers"][number]) => ({
+    ...one,
+    resources: { requests: devices(one.resources?.requests), limits: devices(one.resources?.limits) },
+  });
+  const [containers, initContainers] = [spec.containers.map(unsized), spec.initContainers?.map(unsized)];
+  return { ...pod, spec: { ...spec, containers, initContainers } };
+}
+
 export function admissible(pod: Pod, { level, annotations: keys }: Needs): Pod {
   const shown = placementPart(pod);
   if (level === "placement") return shown;

@@ -10,7 +10,7 @@ import { allowedPools } from "../model/stack/namespaces.ts";
 import { knownKeys } from "../model/stack/pool-keys.ts";
 import { withoutReplacedPools } from "../model/stack/stack.ts";
 import { LABEL } from "../model/well-known.ts";
-import { admissible } from "./admissible.ts";
+import { admissible, withoutSizes } from "./admissible.ts";
 import { asDeclared, makerOf } from "./declared.ts";
 import type { ApiServer } from "./programs/api-server.ts";
 import { atVpaSize } from "./vpa-size.ts";
@@ -82,14 +82,17 @@ export async function newPods(apiServer: ApiServer, world: World, replicas: read
   };
   if (written.length === 0 || !apiServer.hasRules(world.stack)) return written.map(withItsClass);
   const needs = apiServer.needsOf(world.stack);
+  const isSized = written.map(({ metadata }) => apiServer.readsSizes(world.stack, metadata.namespace));
   const answers = await apiServer.admit(
     world.stack,
-    written.map((pod) => admissible(pod, needs)),
+    written.map((pod, index) => admissible(isSized[index] ? pod : withoutSizes(pod), needs)),
   );
   return written.map((pod, index): NewPod => {
     const answer = answers[index] as Admission<Pod>;
-    return answer.admitted
-      ? withItsClass(asAdmitted(pod, answer.admitted))
-      : { refusal: reasonOfRefusal(pod, answer, world) };
+    if (!answer.admitted) return { refusal: reasonOfRefusal(pod, answer, world) };
+    const { containers, initContainers } = (isSized[index] ? answer.admitted : pod).spec;
+    return withItsClass(
+      asAdmitted(pod, { ...answer.admitted, spec: { ...answer.admitted.spec, containers, initContainers } }),
+    );
   });
 }

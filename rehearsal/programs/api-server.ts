@@ -33,6 +33,8 @@ interface Rules {
   policies: Manifest[];
   namespaces: Record<string, Labels>;
   needs: Needs;
+  /** None is a custom policy or someone else's. */
+  areBuiltIn: boolean;
 }
 
 /** The guard lets in a DaemonSet's pod only from this account. */
@@ -94,13 +96,15 @@ export class ApiServer {
         (policy.type !== "validation" || policy.action === "deny"));
     const own = stack ? ownWorkloads(stack).map(({ metadata }) => metadata.namespace ?? "default") : [];
     const { applied, needs } = customAdmission(stack, this.#snapshot, this.#hasWholeObjects);
+    const others = otherPolicies(this.#snapshot, this.#hasWholeObjects).applied;
     const rules = {
       needs,
+      areBuiltIn: applied.length + others.length === 0,
       policies: [
         ...[...(stack ? schedulingPolicies(stack) : []).filter(matters), ...applied]
           .flatMap(nativeForm)
           .map(inLocalVersion),
-        ...otherPolicies(this.#snapshot, this.#hasWholeObjects).applied.map(bare),
+        ...others.map(bare),
       ],
       namespaces: Object.fromEntries(
         [...this.#snapshot.namespaceNames(), ...own].map((name) => [name, labelsOf(name)]),
@@ -115,6 +119,15 @@ export class ApiServer {
   hasRules(stack: Stack | undefined): boolean {
     const limits = this.#snapshot.all("LimitRange").length + this.#snapshot.all("ResourceQuota").length;
     return limits > 0 || this.#rulesOf(stack).policies.length > 0;
+  }
+
+  /** Whether a pod's CPU or memory could bear on its admission. The built-in policies read neither. */
+  readsSizes(stack: Stack | undefined, namespace = "default"): boolean {
+    const limits = [
+      ...this.#snapshot.inNamespace("LimitRange", namespace),
+      ...this.#snapshot.inNamespace("ResourceQuota", namespace),
+    ];
+    return this.#hasWholeObjects || limits.length > 0 || !this.#rulesOf(stack).areBuiltIn;
   }
 
   /** How much of a pod the stack's custom policies must be shown. */
