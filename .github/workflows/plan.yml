@@ -42,6 +42,11 @@ jobs:
           cache: npm
       - run: node scripts/install.mjs
         if: env.SIGNS_IN != 'true'
+      # `plan` takes prices only from the cache that this fills. Without them it lacks its cost line, and no more.
+      - name: Fetch prices
+        continue-on-error: true
+        timeout-minutes: 3
+        run: npm run -s cli -- cost --stack "$STACK"
       - name: Plan
         run: |
           # One rehearsal gives both the comment and the page.

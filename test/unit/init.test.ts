@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { scratchFolder } from "../../local/process.ts";
+import { fromYaml } from "../../model/yaml.ts";
 import { dependencyOn } from "../../operations/init/dependency.ts";
 import { init } from "../../operations/init/init.ts";
 import { loadStackFile } from "../../operations/stack-file.ts";
@@ -24,6 +25,14 @@ describe("init", () => {
       data.files.filter((path) => /ameide|__[A-Z]|scripts\/install/i.test(readFileSync(join(dir, path), "utf8"))),
       [],
     );
+  });
+
+  it("writes a workflow that fetches prices before the plan, and goes on without them", async () => {
+    const dir = scratchFolder();
+    await initIn(dir);
+    const { steps } = fromYaml(readFileSync(join(dir, ".github/workflows/plan.yml"), "utf8")).jobs.plan;
+    const before = steps[steps.findIndex(({ name }) => name === "Plan") - 1];
+    assert.deepEqual([before.run, before["continue-on-error"]], ['npm run -s cli -- cost --stack "$STACK"', true]);
   });
 
   it("asks for no zones in a region that has none, and keeps a name that YAML would misread", async () => {
