@@ -17,6 +17,7 @@ export interface Header {
   name: number;
   region: number;
   date: number;
+  currency: number;
   prices: PriceColumn[];
 }
 
@@ -47,5 +48,6 @@ export function headerOf(cells: readonly string[]): Header | undefined {
     .flatMap((title, at) => priceColumn(title, at, kind))
     .filter((column) => region >= 0 !== Boolean(column.region));
   if (prices.length === 0) return undefined;
-  return { width: cells.length, name: find(pattern), region, date: find(/^(date|asof)$/), prices };
+  const [date, currency] = [find(/^(date|asof)$/), find(/^currency(code)?$/)];
+  return { width: cells.length, name: find(pattern), region, date, currency, prices };
 }

@@ -2,6 +2,7 @@
 import { parse } from "csv-parse/sync";
 import { unique } from "../collections.ts";
 import { messageOf, UserError } from "../errors.ts";
+import { plural } from "../text.ts";
 import { decimalMarkOf, readAmount } from "./csv-amounts.ts";
 import { type Header, headerOf, type PriceColumn, VM_HEADER } from "./csv-header.ts";
 import { type PriceSheet, type Rate, rateKey, regionKey } from "./prices.ts";
@@ -22,6 +23,7 @@ interface Entry extends Row {
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const ISO_DATE = /\b\d{4}-\d\d-\d\d/;
+const NOT_LINUX = /\bWindows\b|Low ?Priority|Cloud ?Services/i;
 
 const quoted = (text: string): string => JSON.stringify(text.slice(0, 60));
 
@@ -78,12 +80,28 @@ function entriesOf(rows: readonly Row[]): { entries: Entry[]; titles: string[] }
   return { entries, titles };
 }
 
+/** Spot never costs more than a regular VM, so `1,23` under those two titles is one price, cut at its comma. */
+function isCutInTwo({ cells, header, column, text }: Entry): boolean {
+  const spot = header.prices.find(({ at, kind }) => at === column.at + 1 && kind === "spot");
+  const next = cells[spot?.at ?? -1] ?? "";
+  return (
+    /^\d+$/.test(text) && /^\d+$/.test(next) && spot?.unitsAMonth === column.unitsAMonth && Number(next) > Number(text)
+  );
+}
+
 /** Why a row's cells cannot be trusted to stand under their titles. */
-function misalignment({ cells, header, region, name, text }: Entry, delimiter: string): string | undefined {
+function misalignment(entry: Entry, delimiter: string): string | undefined {
+  const { cells, header, column, region, name, text } = entry;
   if (!region) return `${quoted(name)} has no region. Fill it in on every row`;
+  const [stated, titled] = [cells[header.currency]?.toUpperCase() ?? "", column.currency ?? "USD"];
+  if (/^[A-Z]{3}$/.test(stated) && stated !== titled)
+    return `its currency is ${stated}, and its column is read as ${titled}. Name the currency in the title, as in payg_${stated.toLowerCase()}_hour`;
   const maySplit = delimiter === "," && cells.length > header.width && /^\d+$/.test(text);
-  if (!maySplit && !cells.slice(header.width).some(Boolean)) return undefined;
-  return `it has ${cells.length} cells, and the header ${header.width}. Put quotes round a decimal comma, or give each column a title`;
+  if (maySplit || cells.slice(header.width).some(Boolean))
+    return `it has ${cells.length} cells, and the header ${header.width}. Put quotes round a decimal comma, or give each column a title`;
+  if (delimiter === "," && isCutInTwo(entry))
+    return `${text},${cells[column.at + 1]} reads as two prices, with spot the dearer. Put quotes round a decimal comma`;
+  return undefined;
 }
 
 function requireWholeLastLine(text: string, rows: readonly Row[], last: Entry | undefined, source: string): void {
@@ -99,7 +117,9 @@ export function sheetOfCsv(text: string, source: string, region: string): PriceS
   const { entries, titles } = entriesOf(rows);
   requireWholeLastLine(text, rows, entries.at(-1), source);
   const mark = decimalMarkOf(unique(entries.map((entry) => entry.text)), delimiter);
-  const used = entries.filter((entry) => entry.region === region || (!entry.region && /\d/.test(entry.name)));
+  const own = entries.filter((entry) => entry.region === region || (!entry.region && /\d/.test(entry.name)));
+  const isLinux = ({ cells }: Entry): boolean => !cells.some((cell) => NOT_LINUX.test(cell));
+  const [used, passed] = [own.filter(isLinux), unique(own.filter((entry) => !isLinux(entry)).map(({ line }) => line))];
   const seen = new Map<string, { rate: Rate; line: number }>();
   for (const entry of used) {
     const { line, name, column } = entry;
@@ -120,6 +140,10 @@ export function sheetOfCsv(text: string, source: string, region: string): PriceS
     rates: [...seen.values()].map(({ rate }) => rate),
     regions: unique(entries.filter((entry) => /\d/.test(entry.text)).map((entry) => entry.region)),
     date: ISO_DATE.exec(stated.join(" "))?.[0],
-    remarks: isUnlabelled ? [`${source} names no currency or unit, and is read as USD an hour.`] : [],
+    remarks: [
+      isUnlabelled && `${source} names no currency or unit, and is read as USD an hour.`,
+      passed.length > 0 &&
+        `Not used: ${plural(passed.length, "row")} of ${source} for Windows, Low Priority or Cloud Services.`,
+    ].filter((line) => typeof line === "string"),
   };
 }

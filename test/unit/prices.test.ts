@@ -60,6 +60,23 @@ describe("prices from a CSV", () => {
   for (const [form, [content, message]] of Object.entries(refused))
     it(`refuses ${form}`, () => refuses(pricesFrom(content), message));
 
+  it("passes over a CSV's rows that are not for Linux", async () => {
+    const rows = ["D4s_v5,Windows,0.4", "D4s_v5,Linux,0.2", "D8s_v5,Windows,0.8", "D2s_v5,Linux Low Priority,0.01"];
+    const { monthly, remarks } = await pricesFrom(
+      ["region,size,product,payg_usd_hour", ...rows.map((row) => `westeurope,${row}`)].join("\n"),
+    );
+    assert.deepEqual([...monthly.values()], [146]);
+    assert.match(remarks[0], /3 rows .* for Windows/);
+  });
+
+  it("refuses a row in another currency than its title, and a price that a comma cut in two", async () => {
+    const table = (last, cells) => pricesFrom(`region,size,payg_usd_hour,${last}\nwesteurope,D4s_v5,${cells}\n`);
+    await assert.rejects(table("currency", "0.2,EUR"), /line 2: its currency is EUR/);
+    await assert.rejects(table("spot_usd_hour", "1,23"), /line 2: 1,23 reads as two prices/);
+    assert.equal((await table("currency", "0.2,USD")).monthly.size, 1);
+    assert.equal((await table("spot_usd_hour", "4,1")).monthly.size, 2);
+  });
+
   it("takes an empty cell and a zero for no price", async () => {
     const prices = await pricesFrom(`${PLAIN}westeurope,Standard_D8s_v5,0,\nwesteurope,Standard_D2s_v5,N/A,0.01\n`);
     const names = (spot) => pricedSizes(prices, spot).map(({ name }) => name);
