@@ -43,7 +43,7 @@ export function removedBy(hosts: readonly Host[], count: number): Host[] {
 }
 
 /** A node that was deallocated stays in the cluster, and is the first to be started again. */
-export const isStopped = ({ node }: Host): boolean =>
+export const isStopped = ({ node }: Pick<Host, "node">): boolean =>
   node.spec?.taints?.some(({ key }) => key === "node.cloudprovider.kubernetes.io/shutdown") ?? false;
 
 /** What agents on a node add to it by looking at its hardware. */

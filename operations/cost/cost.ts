@@ -8,6 +8,7 @@ import { UserError } from "../../model/errors.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import { entryFor } from "../../model/stack/namespaces.ts";
 import { listed } from "../../model/text.ts";
+import { isStopped } from "../../rehearsal/scale-set.ts";
 import { costPicture } from "../picture/money.ts";
 import { type Result, result } from "../result.ts";
 import { type CostData, type CostInputs, poolCosts } from "./data.ts";
@@ -67,7 +68,12 @@ function notesOf(costs: readonly GroupCost[], { currency }: Prices): string[] {
 
 export function cost(inputs: CostInputs, prices: Prices): Result {
   const { stack, snapshot } = inputs;
-  const live = snapshot && liveGroups(snapshot.all("Node"), stack);
+  const live =
+    snapshot &&
+    liveGroups(
+      snapshot.all("Node").filter((node) => !isStopped({ node })),
+      stack,
+    );
   const costs = (live ?? (stack ? billOf(stack).groups : [])).map((group) => groupCost(prices, group));
   const tier = stack?.cluster.tier;
   const fee = tierCost(prices, tier);

@@ -7,6 +7,7 @@ import { isFinished } from "../../model/kubernetes/pods.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { listed, plural } from "../../model/text.ts";
+import { isStopped } from "../../rehearsal/scale-set.ts";
 import { finding } from "../result.ts";
 import type { CostInputs } from "./data.ts";
 
@@ -78,6 +79,14 @@ function diskDoubts(costs: readonly GroupCost[]): string[] {
   ];
 }
 
+function stoppedGaps(snapshot: Snapshot): string[] {
+  const names = snapshot.all("Node").flatMap((node) => (isStopped({ node }) ? node.metadata.name : []));
+  if (names.length === 0) return [];
+  return [
+    `${plural(names.length, "stopped node")}: ${listed(names, 3)}. Azure bills a deallocated VM only for a managed OS disk, and that is left out.`,
+  ];
+}
+
 function snapshotGaps(snapshot: Snapshot): (string | false)[] {
   if (!snapshot.knows("Pod")) return ["Who uses the nodes, and how much is idle: the input holds no pods."];
   return [
@@ -93,6 +102,6 @@ export function notCounted({ stack, snapshot }: CostInputs, costs: readonly Grou
       "The control plane, how far pools may scale, and OS disks that are not AKS's default type: pass a stack file.",
     stack?.cluster.tier === "Premium" && "Whether Azure adds the Standard tier's fee to Premium's. It is not counted.",
     ...diskDoubts(costs),
-    ...(snapshot ? snapshotGaps(snapshot) : []),
+    ...(snapshot ? [...stoppedGaps(snapshot), ...snapshotGaps(snapshot)] : []),
   ].filter((line) => typeof line === "string");
 }

@@ -7,6 +7,7 @@ import { type Prices, priceFields, provenance } from "../../model/cost/prices.ts
 import { messageOf } from "../../model/errors.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { listed } from "../../model/text.ts";
+import { isStopped } from "../../rehearsal/scale-set.ts";
 import { billChangePicture } from "../picture/money.ts";
 import { together } from "../picture/picture.ts";
 import type { PoolHeadroom } from "../plan/headroom.ts";
@@ -56,7 +57,7 @@ function billsOf({ head, base, preview, snapshot }: PlanInputs, { data }: Result
   const counted = (bill: Bill, side: "before" | "after"): Bill =>
     withCounts(
       bill,
-      (pool) => snapshot.nodesOfPool(pool).length,
+      (pool) => snapshot.nodesOfPool(pool).filter((node) => !isStopped({ node })).length,
       (label) => rehearsed.find(({ name }) => name === label)?.[side].nodes ?? 0,
     );
   return [counted(bills[0], "before"), counted(bills[1], "after")];

@@ -16,7 +16,7 @@ export function podBox(pod: Pod, marking: Marking, name = qualifiedName(pod), wo
 }
 
 function stateOf(host: Pick<Host, "node">): NodeMark | undefined {
-  if (isStopped({ ...host, daemons: [], volumeLimits: {} })) return "stopped";
+  if (isStopped(host)) return "stopped";
   if (!isReady(host.node)) return "not ready";
   return host.node.spec?.unschedulable ? "cordoned" : undefined;
 }

@@ -56,6 +56,14 @@ describe("cost", () => {
     assert.equal(summary, "test costs 1,228.00 to 1,580.00 USD a month.");
   });
 
+  it("does not bill a deallocated node as a running one", () => {
+    const taints = [{ key: "node.cloudprovider.kubernetes.io/shutdown", effect: "NoSchedule" }];
+    const { data, notChecked } = ofCluster([vm("up"), vm("down", { taints })]);
+    assert.deepEqual([data.monthly.now, data.pools[0].nodes.now], [146, 1]);
+    assert.match(notChecked.join("\n"), /1 stopped node: down/);
+    assertAddsUp(data);
+  });
+
   it("counts each tier", () => {
     const fees = ["Free", "Standard", "Premium"].map(
       (tier) => cost({ stack: stackOf(MINIMAL, { cluster: { tier } }) }, prices).data.monthly.min - 9 * 146,

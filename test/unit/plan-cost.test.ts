@@ -50,6 +50,14 @@ describe("a plan's line about cost", () => {
     assert.match(lineOf(outcome), /^Cost: \+146.00 USD a month as rehearsed, -146.00 with the fewest/);
   });
 
+  it("claims no saving on nodes that are deallocated already", () => {
+    const nodes = nodesOf(BASE, "apps", 6);
+    for (const { spec } of nodes.slice(4))
+      spec.taints = [{ key: "node.cloudprovider.kubernetes.io/shutdown", effect: "NoSchedule" }];
+    const { data } = planned({ pools: { apps: { nodes: { max: 4 } } } }, { snapshot: new Snapshot(nodes) });
+    assert.equal(data.cost.change.now, 0);
+  });
+
   it("does not call a move to a size with no price a saving", () => {
     const { notes, notChecked, data, verdict } = planned({ pools: { apps: { vmSize: "Standard_E4ds_v5" } } });
     assert.deepEqual([notes, data.cost, verdict], [[], undefined, "fail"]);
