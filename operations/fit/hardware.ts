@@ -43,7 +43,16 @@ export function withHardware({ stack }: ClusterView, host: Host, hardware: Hardw
       },
     };
   }
-  const labels = { ...metadata.labels, [LABEL.instanceType]: vmSize.name, "kubernetes.io/arch": vmSize.arch };
+  const labels = {
+    ...metadata.labels,
+    [LABEL.instanceType]: vmSize.name,
+    [LABEL.arch]: vmSize.arch,
+    [LABEL.cpuCount]: String(vmSize.cpu),
+    "kubernetes.azure.com/sku-memory": String(vmSize.memoryGiB * 1024),
+    "beta.kubernetes.io/instance-type": vmSize.name,
+    "beta.kubernetes.io/arch": vmSize.arch,
+    ...(provisioner === "nap" && { [LABEL.napSize]: vmSize.name }),
+  };
   const resources = {
     ...offered,
     cpu: cpuQuantity(cpu),

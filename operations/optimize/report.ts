@@ -1,8 +1,10 @@
 // What `optimize` says.
 
+import { basename, resolve } from "node:path";
 import { sum } from "../../model/collections.ts";
 import { amountText, money, toCents } from "../../model/cost/money.ts";
 import { priceFields, provenance } from "../../model/cost/prices.ts";
+import type { Finding } from "../../model/findings.ts";
 import { shownHeadroom } from "../../model/kubernetes/usage.ts";
 import { listed, plural } from "../../model/text.ts";
 import { bindingLimit, told } from "../fit/answer.ts";
@@ -11,6 +13,7 @@ import { finding, type Result, result, type Table } from "../result.ts";
 import { type Advice, isUnchanged, type Optimum } from "./advice.ts";
 import { costOfParts, shownLayout } from "./best.ts";
 import { notCheckedIn, risksOf } from "./caveats.ts";
+import { addedDiskCost } from "./disks.ts";
 import { undeclaredIn } from "./subject.ts";
 import type { Written } from "./write.ts";
 
@@ -23,6 +26,22 @@ const bestOf = ({ move }: Advice): number | undefined => move && costOfParts(mov
 function savingOf(advice: Advice): number | undefined {
   const [now, best] = [advice.subject.cost, bestOf(advice)];
   return now === undefined || best === undefined ? undefined : toCents(now) - toCents(best);
+}
+
+/** A cheaper size often lacks the local disk that held the OS for free. */
+function diskFindings(optimum: Optimum, advice: Advice): Finding[] {
+  const [saving = 0, added = 0] = [savingOf(advice), addedDiskCost(optimum, advice)];
+  if (saving <= 0 || added < saving) return [];
+  const amount = (value: number): string => money(value, optimum.prices.currency);
+  const message = `Its VMs save ${amount(saving)} a month, but its OS disks cost ${amount(added)} more. Keep the pool, or pass --sizes that can hold an ephemeral OS disk.`;
+  return [finding("warning", "disks-cost-more", { name: advice.subject.label }, message)];
+}
+
+function diskNotes(optimum: Optimum): string[] {
+  const added = sum(optimum.advice.map((one) => addedDiskCost(optimum, one) ?? Number.NaN));
+  if (!toCents(added)) return [];
+  const amount = money(Math.abs(added), optimum.prices.currency);
+  return [`The OS disks of this layout cost ${amount} a month ${added > 0 ? "more" : "less"} than now.`];
 }
 
 function poolData(advice: Advice) {
@@ -110,12 +129,15 @@ function notesOn({ prices, view }: Optimum, advice: Advice, written?: Written): 
   ];
 }
 
-function nextSteps({ path, file, draining }: Written): string[] {
+function nextSteps({ path, file, draining, movedModule }: Written): string[] {
+  if (!file) return [];
   const names = listed(draining.map(({ name }) => name));
   const drain =
     names &&
     ` Then empty ${names} with \`retire --drain\`, and delete ${draining.length > 1 ? "their entries" : "its entry"}.`;
-  return file ? [`Wrote ${path}. Deploy it with \`pulumi up\`.${drain}`] : [];
+  const deploy = resolve(path) === file.path ? "Deploy it with" : `Copy it over ${basename(file.path)}, and run`;
+  const module = `${path} is in another folder, so its \`policy.custom\` differs. Set that back to ${movedModule} when you copy it.`;
+  return [`Wrote ${path}. ${deploy} \`pulumi up\`.${drain}`, ...(movedModule ? [module] : [])];
 }
 
 /** Why no layout passes, in the words that `fit` has for the one that came closest. */
@@ -153,11 +175,11 @@ export function report(optimum: Optimum, written?: Written): Result {
     lead: `Prices are in ${provenance(prices)}.`,
     findings: [
       ...stories.flatMap(({ findings }) => findings),
-      ...advice.flatMap((one) => risksOf(optimum, one)),
+      ...advice.flatMap((one) => [...risksOf(optimum, one), ...diskFindings(optimum, one)]),
       ...(written?.findings ?? []),
     ],
     causes: [...stories.flatMap(({ causes }) => causes), ...(written?.causes ?? [])],
-    notes: [...notes, ...(written ? nextSteps(written) : [])],
+    notes: [...diskNotes(optimum), ...notes, ...(written ? nextSteps(written) : [])],
     notChecked: notCheckedIn(optimum),
     picture: () => optimumPicture(optimum),
     tables: [...tablesOf(optimum), ...stories.flatMap(({ tables }) => tables)],

@@ -28,6 +28,14 @@ function withSiblings(text: string, pool: string, siblings: readonly Successor[]
   return withValue(drained, ["config"], key, JSON.stringify({ ...pools, [pool]: { ...pools[pool], state: "active" } }));
 }
 
+/** The text with `policy.custom` set to `path`. */
+export function withModule(text: string, path: string): string {
+  const config = readStackYaml(text, "The stack file");
+  const key = Object.keys(config).findLast((name) => name === `${PROJECT}:policy` || name === "policy") ?? "";
+  if (typeof config[key] !== "string") return withValue(text, ["config", key], "custom", path);
+  return withValue(text, ["config"], key, JSON.stringify({ ...(ownSettings(config).policy as object), custom: path }));
+}
+
 /** The further nodes of the main size with which the label could grow as large as it could before. */
 function roomToGrow(stack: Stack, old: readonly Pool[], parts: readonly NamedPart[]): number {
   const counts = (["cpu", "memoryGiB"] as const).map((figure) => {

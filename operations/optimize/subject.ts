@@ -2,6 +2,7 @@
 import { NO_POOL, poolNameOf } from "../../model/azure/node-pool.ts";
 import { groupBy, sortBy, sum, unique } from "../../model/collections.ts";
 import { liveGroups } from "../../model/cost/live-groups.ts";
+import type { BilledNode } from "../../model/cost/node-cost.ts";
 import { monthlyRate, type Prices } from "../../model/cost/prices.ts";
 import { type Host, hostName, zoneOf } from "../../model/kubernetes/hosts.ts";
 import type { Pool } from "../../model/stack/pool.ts";
@@ -20,6 +21,7 @@ export interface LivePool {
   nodes: number;
   /** Of one node a month. */
   price?: number;
+  billed: BilledNode;
   isDraining: boolean;
   /** Its nodes after a cut or a raise. */
   hostsAt(count: number): Host[];
@@ -73,6 +75,7 @@ function livePools(view: ClusterView, label: string, question: PoolQuestion, pri
         vmSize: node.vmSize.name,
         nodes: sum(alike.map(({ members }) => members.length)),
         price: monthlyRate(prices, node.spot ? "spot" : "vm", node.vmSize.name),
+        billed: node,
         isDraining,
         hostsAt: (isModel ? question : poolQuestion(view, label, { poolName: name })).hostsAt,
       };

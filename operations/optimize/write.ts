@@ -1,5 +1,6 @@
 // Writes the stack file that moves to the best layouts, once `plan`'s rehearsal has accepted it.
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, relative, resolve } from "node:path";
 import { unique } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
 import { workloadKey } from "../../model/kubernetes/pods.ts";
@@ -19,7 +20,7 @@ import { writeEdit } from "../rotate/write.ts";
 import { type StackFile, stackFileOf } from "../stack-file.ts";
 import { causesOf, troubleFindings, type Voice } from "../wording/troubles.ts";
 import type { Optimum } from "./advice.ts";
-import { withLayouts } from "./stack-edit.ts";
+import { withLayouts, withModule } from "./stack-edit.ts";
 
 export interface Written {
   path: string;
@@ -27,6 +28,8 @@ export interface Written {
   file?: StackFile;
   /** The pools that the file newly sets to drain. */
   draining: Pool[];
+  /** The base file's `policy.custom`, if the written one needs another. */
+  movedModule?: string;
   findings: Finding[];
   causes: Cause[];
 }
@@ -43,6 +46,13 @@ async function drainFindings({ before }: Optimum, head: StackFile, draining: rea
     `A rehearsed drain of ${listed(names)} leaves ${plural(stuck.length, "pod")} without a node, of ${listed(workloads, 3)}. ` +
     "`retire --check` gives the reasons. If room is what they lack, run this again with --headroom.";
   return stuck.length > 0 ? [finding("warning", "drain-stalls", undefined, message)] : [];
+}
+
+/** `policy.custom` is relative to the stack file, so a file in another folder needs another path to the module. */
+function moduleFrom(path: string, base: StackFile): string | undefined {
+  const [{ custom }, folder] = [base.stack.policy, dirname(path)];
+  if (!custom || existsSync(resolve(folder, custom))) return undefined;
+  return relative(folder, resolve(dirname(base.path), custom));
 }
 
 export async function writeLayout(
@@ -63,7 +73,8 @@ export async function writeLayout(
   const [findings, causes] = [[...troubleFindings(fresh, voice), ...blockedFindings(after)], causesOf(fresh, voice)];
   if (hasErrors(findings)) return { path, draining, findings, causes };
   if (draining.length > 0) findings.push(...(await drainFindings(optimum, file, draining)));
+  const module = moduleFrom(path, base);
   if (resolve(path) === base.path) writeEdit(base, text);
-  else writeWhole(path, text);
-  return { path, file, draining, findings, causes };
+  else writeWhole(path, module ? withModule(text, module) : text);
+  return { path, file, draining, movedModule: module && base.stack.policy.custom, findings, causes };
 }

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { MADE_UP_PRICES, mixedCluster, seeded } from "../../bench/mixed-cluster.ts";
 import { readSnapshot } from "../../kube/dump.ts";
 import { packageFile } from "../../local/package-files.ts";
+import { scratchFolder } from "../../local/process.ts";
 import { findVmSize } from "../../model/azure/vm-sizes.ts";
 import { monthlyRate, pricedSizes } from "../../model/cost/prices.ts";
 import { hostName } from "../../model/kubernetes/hosts.ts";
@@ -215,6 +217,30 @@ describe("optimize", () => {
   it("warns of a workload that selects the old pool by name", async () => {
     const result = await optimized((own) => replicas("named", 1, own, { nodeSelector: { agentpool: "apps" } }));
     assert.deepEqual([result.layout, namesWithRule(result, "pinned")], ["1 D2ds_v5", ["named"]]);
+  });
+
+  it("keeps a pod on the hardware that it selects, by whichever label", async () => {
+    for (const nodeSelector of [
+      { "kubernetes.azure.com/sku-cpu": "4" },
+      { "beta.kubernetes.io/instance-type": "Standard_D4ds_v5" },
+    ])
+      assert.equal((await optimized((own) => replicas("picky", 1, own, { nodeSelector }))).layout, "1 D4ds_v5");
+  });
+
+  it("warns where OS disks eat the saving, and writes a file that finds its policies from another folder", async () => {
+    const [home, path] = [scratchFolder(), join(scratchFolder(), "next.yaml")];
+    writeFileSync(join(home, "own.mjs"), "export default [];");
+    writeFileSync(join(home, "Pulumi.test.yaml"), stackText(merged(MINIMAL, { policy: { custom: "own.mjs" } })));
+    const base = loadStackFile(join(home, "Pulumi.test.yaml"));
+    const [system, platform, own] = ["system", "platform", "apps"].map((name) => nodesOf(base.stack, name));
+    const view = viewOf([system, platform, own, replicas("web", 3, own, { cpu: "3", ...IN_APPS })], base.stack);
+    const prices = await pricesIn(
+      "region,size,payg_usd_month\nwesteurope,D4ds_v5,200\nwesteurope,D4as_v5,190\nregion,tier,usd_month\nwesteurope,P10,22\n",
+    );
+    const result = await optimize(view, prices, { pool: "apps", write: { base, path } }, quietly);
+    assert.match(withRule(result, "disks-cost-more")[0].message, /save 30.00 USD a month, .* cost 66.00 USD more/);
+    assert.match(result.notes.join("\n"), /Copy it over Pulumi.test.yaml.*\n.*back to own.mjs/);
+    assert.equal((await planned({ view, base, path }))[0], "pass");
   });
 
   it("leaves alone a pool whose pods the scheduler would not pack as well again", async () => {
