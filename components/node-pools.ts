@@ -42,7 +42,8 @@ export class NodePools extends pulumi.ComponentResource {
       );
       const agentPool = new AgentPool(pool.name, args, placed);
       this.agentPools[pool.name] = agentPool;
-      previous = [agentPool];
+      // On all before it, so that two pools that leave the file together are also deleted in turn.
+      previous = [...previous, agentPool];
     }
 
     for (const pool of napPools(stack)) {

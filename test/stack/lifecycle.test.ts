@@ -67,7 +67,7 @@ describe("a stack's life under the real Pulumi engine", () => {
     );
     for (const [index, { deletedWith, dependencies, inputs }] of pools.entries()) {
       assert.equal(deletedWith, cluster.urn);
-      assert.ok(dependencies.includes((pools[index - 1] ?? cluster).urn));
+      for (const { urn } of [cluster, ...pools.slice(0, index)]) assert.ok(dependencies.includes(urn));
       assert.equal(typeof inputs.count, "number");
     }
     const waitsFor = (name, earlier) =>
