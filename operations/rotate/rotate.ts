@@ -14,7 +14,7 @@ import type { StackFile } from "../stack-file.ts";
 import { guided } from "./guide.ts";
 import { nodesOf, Rotation } from "./rehearse.ts";
 import type { Step } from "./steps.ts";
-import { draftOf, type Wish, writtenDraft } from "./successor.ts";
+import { draftOf, refuseOtherSettings, type Wish, writtenDraft } from "./successor.ts";
 
 export interface RotateOptions extends Wish, RetireOptions {
   write?: boolean;
@@ -64,7 +64,11 @@ export async function rotate(
     requireWholeCluster(snapshot, stack.pools);
     return snapshot;
   };
-  if (hasLeftFile(base, name, options.to)) return afterRemoval(await whole(), name, options.to);
+  if (hasLeftFile(base, name, options.to)) {
+    // With the two names swapped, the job would look done though the pool is not what the flags ask for.
+    refuseOtherSettings(base, poolNamed(stack, options.to), options);
+    return afterRemoval(await whole(), name, options.to);
+  }
   const [pool, existing] = [poolNamed(stack, name), stack.pools.find((one) => one.name === options.to)];
   const first = existing
     ? writtenDraft(base, pool, existing, options)

@@ -53,6 +53,8 @@ function settingValue(key: string, text: string): unknown {
 
 function settingsOf({ vmSize, zones, maxPods, nodes, set = {} }: Wish): Record<string, unknown> {
   const flags = Object.entries({ vmSize, zones, maxPods, nodes }).filter(([, value]) => value !== undefined);
+  const [twice] = flags.find(([key]) => key !== "nodes" && Object.hasOwn(set, key)) ?? [];
+  if (twice) throw new UserError(`Both --set and a flag of its own give ${twice}. Leave one out.`);
   return Object.fromEntries([...Object.entries(set).map(([key, text]) => [key, settingValue(key, text)]), ...flags]);
 }
 
@@ -76,7 +78,7 @@ export function draftOf(base: StackFile, pool: Pool, wish: Wish, nodes: Nodes): 
 }
 
 /** A later run may repeat the first one's flags, or leave them out. It may not ask for anything else. */
-function refuseOtherSettings(base: StackFile, successor: Pool, wish: Wish): void {
+export function refuseOtherSettings(base: StackFile, successor: Pool, wish: Wish): void {
   const entry = valueAt(ownSettings(base.config), ["pools", successor.name]) as Record<string, unknown>;
   const meaning = (of: object): Record<string, unknown> => {
     const parsed = poolSchema.safeParse(Object.fromEntries(Object.entries(of).filter(([, one]) => one !== null))).data;

@@ -50,6 +50,8 @@ describe("rotate", () => {
     assert.deepEqual(errorRules(await run(path, "platform", SMALL, ALL, next, web(PLATFORM))), ["pool-not-drained"]);
     assert.equal(await step({}, ALL, next, web(next)), "remove");
     assert.equal(await step({}, SYSTEM, APPS, next, web(next)), "done");
+    await assert.rejects(step({ vmSize: SIZE }), /already has pool next, with another vmSize/);
+    await assert.rejects(step({ set: { vmSize: SIZE } }), /Both --set and a flag/);
   });
 
   it("sizes a fixed pool by its pods and their HPA, and keeps a node in each zone", async () => {
