@@ -53,6 +53,7 @@ const SHAPES = new Map<string, Shape>(
     Namespace: {},
     PodDisruptionBudget: { spec: { selector: SELECTOR } },
     PersistentVolume: { spec: { nodeAffinity: { required: { nodeSelectorTerms: [NODE_TERM] } } } },
+    PersistentVolumeClaim: { spec: { accessModes: ["text"] } },
     CSINode: { spec: { drivers: [{}] } },
     HorizontalPodAutoscaler: { spec: { metrics: [{}] } },
     VerticalPodAutoscaler: {

@@ -1,7 +1,7 @@
 // Rolls releases out together, then scales to the peak, then tries each Job.
 import { addPods } from "./changes/add-pods.ts";
 import { onEachNode, rollDaemonSet } from "./changes/roll-daemon-set.ts";
-import { rollOut, withoutAutoscaler } from "./changes/roll-out.ts";
+import { presentIn, rollOut, withoutAutoscaler } from "./changes/roll-out.ts";
 import { type Change, type Failure, failuresOf, type Outcome } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import type { Release } from "./release.ts";
@@ -13,9 +13,9 @@ import type { Replica, World } from "./world.ts";
 export interface Deployed extends Worst {
   /** As they were rolled out: a DaemonSet has a pod for each node here. */
   releases: Release[];
-  /** The pods that the peak adds. */
+  /** The pods that the peak adds, and those of its workloads that have no node today. */
   further: Replica[];
-  /** Each Job and CronJob by itself, on the cluster that the rest leaves. */
+  /** Each Job and CronJob by itself, on the cluster that the rest leaves, or for an early hook finds. */
   runs: Map<Release, Outcome>;
 }
 
@@ -46,6 +46,8 @@ export async function rehearseDeploy(
     releases.filter(({ style }) => style === "rolling" || style === "ordered"),
     scalings.flatMap(furtherPods),
   ];
+  const waiting = scalings.flatMap((scaling) => scaling.waiting);
+  const retry: Change = (now) => ({ world: now, queued: presentIn(now, waiting).filter(({ node }) => !node) });
   const changesOf = (way: number): Change[] => [
     ...(way % 2 === 0 ? daemons : []),
     withoutAutoscaler([(now) => ({ world: now, admitted: [...extras.values()].flat() })]),
@@ -54,20 +56,24 @@ export async function rehearseDeploy(
     ...(rolling.length > 0 ? [rollOut(rolling, way)] : []),
     ...(way % 2 === 1 ? daemons : []),
     ...(daemons.length > 0 ? [rollOut(rolling, way)] : []),
+    retry,
     addPods(arranged(further, way)),
   ];
   const replaced = new Set(releases.flatMap(({ old }) => old.map(({ id }) => id)));
+  const needed = new Set(waiting.map(({ id }) => id));
   const counts = ({ replica: { id } }: Failure): boolean =>
-    !replaced.has(id) && (!world.replicas.has(id) || Boolean(world.replicas.get(id)?.node));
+    !replaced.has(id) && (!world.replicas.has(id) || needed.has(id) || Boolean(world.replicas.get(id)?.node));
   const worst = await worstWay(world, async (way) => {
     const outcome = await simulate(programs, world, changesOf(way));
     return { outcome, failures: failuresOf(outcome).filter(counts) };
   });
   const runs = new Map<Release, Outcome>();
   for (const release of releases.filter(({ style }) => style === "run"))
-    runs.set(
-      release,
-      await simulate(programs, worst.outcome.world, [(now) => ({ world: now, admitted: release.made })]),
-    );
-  return { ...worst, releases, further, runs };
+    for (const moment of release.moments) {
+      const start = moment === "before" ? world : worst.outcome.world;
+      const run = await simulate(programs, start, [(now) => ({ world: now, admitted: release.made })]);
+      runs.set(release, run);
+      if (failuresOf(run).length > 0) break;
+    }
+  return { ...worst, releases, further: [...waiting, ...further], runs };
 }

@@ -9,6 +9,13 @@ import type { Replica, World } from "./world.ts";
 type Amount = number | string;
 type Limits = { maxSurge?: Amount; maxUnavailable?: Amount; partition?: number };
 
+export interface ClaimSpec {
+  accessModes?: string[];
+  storageClassName?: string;
+  volumeName?: string;
+  resources?: { requests?: { storage?: string | number } };
+}
+
 export interface WorkloadSpec {
   replicas?: number;
   selector?: LabelSelector;
@@ -16,7 +23,9 @@ export interface WorkloadSpec {
   /** `canary` and `blueGreen` are an Argo Rollout's. */
   strategy?: { type?: string; rollingUpdate?: Limits; canary?: Limits; blueGreen?: object };
   updateStrategy?: { rollingUpdate?: Limits };
-  volumeClaimTemplates?: { metadata?: { name?: string }; spec?: { storageClassName?: string } }[];
+  volumeClaimTemplates?: { metadata?: { name?: string }; spec?: ClaimSpec }[];
+  serviceName?: string;
+  podManagementPolicy?: string;
   parallelism?: number;
   completions?: number;
   jobTemplate?: { spec?: WorkloadSpec };
@@ -26,10 +35,14 @@ export interface WorkloadSpec {
 export const specOf = (object?: KubeObject): WorkloadSpec =>
   (object as { spec?: WorkloadSpec } | undefined)?.spec ?? {};
 
+type Moment = "before" | "after";
+
 export interface Release {
   workload: Workload;
   /** By surge and unavailability, one ordinal at a time, node by node, or as pods that run once beside the old ones. */
   style: "rolling" | "ordered" | "daemons" | "run";
+  /** Whether a run comes before the rollouts, after them, or both. */
+  moments: Moment[];
   wanted: number;
   surge: number;
   unavailable: number;
@@ -50,6 +63,13 @@ function styleOf({ kind }: KubeObject, pod: Pod): Release["style"] {
   if (kind === "StatefulSet") return "ordered";
   if (kind === "DaemonSet") return "daemons";
   return kind.endsWith("Job") || (pod.spec.restartPolicy ?? "Always") !== "Always" ? "run" : "rolling";
+}
+
+/** Helm's and Argo CD's hooks, such as a database migration, may run while all the old pods still do. */
+function momentsOf({ metadata: { annotations } }: KubeObject): Moment[] {
+  const events = `${annotations?.["helm.sh/hook"]} ${annotations?.["argocd.argoproj.io/hook"]}`;
+  if (!/pre-(install|upgrade)|PreSync/.test(events)) return ["after"];
+  return /post-(install|upgrade)|PostSync/.test(events) ? ["before", "after"] : ["before"];
 }
 
 function limitsOf(object: KubeObject, wanted: number): Pick<Release, "surge" | "unavailable"> {
@@ -131,6 +151,7 @@ export function releaseOf(object: KubeObject, admitted: Pod, world: World): Rele
   return {
     workload,
     style,
+    moments: momentsOf(object),
     wanted,
     ...limitsOf(object, wanted),
     old: running.filter((one) => !kept.includes(one)),

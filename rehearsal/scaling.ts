@@ -5,15 +5,18 @@ import { isRecreated, type Workload, workloadKey } from "../model/kubernetes/pod
 import { workloadIn } from "./declared.ts";
 import { ordinalOf, type Release, specOf } from "./release.ts";
 import { peaks } from "./workloads.ts";
-import type { Replica, World } from "./world.ts";
+import { type Replica, type World, waitingIn } from "./world.ts";
 
 /** A factor for every workload, or each HPA's maximum. */
 export type Scale = number | "hpa-max";
 
 export interface Scaling {
   workload: Workload;
+  /** The pods that it has, less those that wait. */
   from: number;
   to: number;
+  /** Its pods that have no node today, and that the peak needs. */
+  waiting: Replica[];
   /** Its further replicas are made like this one. */
   model: Replica;
 }
@@ -38,7 +41,8 @@ export function numberedLike({ workload, origin, pod }: Replica, ordinal: number
 }
 
 /** What grows at the peak, once the releases are out. Jobs, DaemonSets and bare pods have no count to raise. */
-export function scalingsOf({ replicas, snapshot }: World, releases: readonly Release[], scale: Scale): Scaling[] {
+export function scalingsOf(world: World, releases: readonly Release[], scale: Scale): Scaling[] {
+  const [{ replicas, snapshot }, unplaced] = [world, new Set(waitingIn(world))];
   const replaced = new Set(releases.flatMap(({ old }) => old.map(({ id }) => id)));
   const all = [
     ...releases.flatMap(({ made }) => made),
@@ -49,15 +53,17 @@ export function scalingsOf({ replicas, snapshot }: World, releases: readonly Rel
     const model = own[0] as Replica;
     const { workload } = model;
     if (!isRecreated(model.origin) || /Job$|^DaemonSet$/.test(workload.kind)) return [];
-    const from = own.length;
-    const count = wanted.get(key) ?? specOf(workloadIn(snapshot, workload)).replicas ?? from;
+    const waiting = own.filter((one) => unplaced.has(one));
+    const from = own.length - waiting.length;
+    const count = wanted.get(key) ?? specOf(workloadIn(snapshot, workload)).replicas ?? own.length;
     // 10 * 1.1 is a little over 11.
     const to = scale === "hpa-max" ? (maxima.get(key) ?? 0) : Math.ceil(count * scale - 1e-9);
-    return to > from ? [{ workload, from, to, model }] : [];
+    return to > from ? [{ workload, from, to, waiting: waiting.slice(0, to - from), model }] : [];
   });
 }
 
-export function furtherPods({ from, to, model }: Scaling): Replica[] {
-  const first = model.workload.kind === "StatefulSet" ? Math.max(from, ordinalOf(model) + 1) : from;
-  return Array.from({ length: to - from }, (_, index) => numberedLike(model, first + index, "peak"));
+export function furtherPods({ from, to, waiting, model }: Scaling): Replica[] {
+  const present = from + waiting.length;
+  const first = model.workload.kind === "StatefulSet" ? Math.max(present, ordinalOf(model) + 1) : present;
+  return Array.from({ length: to - present }, (_, index) => numberedLike(model, first + index, "peak"));
 }

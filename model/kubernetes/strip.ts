@@ -46,10 +46,12 @@ const CONTAINER = {
   ...CONTAINER_SECURITY,
 };
 
+const CLAIM_SPEC = fields("accessModes", "storageClassName", "resources");
+
 const VOLUME = {
   name: true,
   persistentVolumeClaim: fields("claimName"),
-  ephemeral: { volumeClaimTemplate: { spec: fields("accessModes", "storageClassName", "resources") } },
+  ephemeral: { volumeClaimTemplate: { spec: CLAIM_SPEC } },
   emptyDir: fields("medium"),
   hostPath: fields("path"),
 } as const;
@@ -108,10 +110,10 @@ const podConditions: Mask = (value) =>
     );
 
 const WORKLOAD_SPEC = {
-  ...fields("replicas", "selector", "parallelism"),
+  ...fields("replicas", "selector", "parallelism", "serviceName", "podManagementPolicy"),
   strategy: fields("type", "rollingUpdate"),
   template: { metadata: { labels }, spec: POD_SPEC },
-  volumeClaimTemplates: { metadata: fields("name") },
+  volumeClaimTemplates: { metadata: fields("name"), spec: CLAIM_SPEC },
 };
 const WORKLOAD = {
   spec: WORKLOAD_SPEC,

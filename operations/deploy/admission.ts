@@ -1,43 +1,22 @@
 // Whether the API server takes a manifest's workloads, and what it makes of their pods.
-import { isDeepStrictEqual } from "node:util";
 import type { Admission } from "../../kube/dry-run.ts";
-import type { KubeObject, LabelSelector, Pod } from "../../model/kubernetes/objects.ts";
+import type { KubeObject, Pod } from "../../model/kubernetes/objects.ts";
 import type { Reason } from "../../model/kubernetes/reasons.ts";
-import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import { podOf } from "../../model/kubernetes/templates.ts";
-import { workloadIn } from "../../rehearsal/declared.ts";
 import { reasonOfRefusal } from "../../rehearsal/new-pods.ts";
 import { ApiServer } from "../../rehearsal/programs/api-server.ts";
-import { specOf, workloadFrom } from "../../rehearsal/release.ts";
+import { workloadFrom } from "../../rehearsal/release.ts";
 import { atVpaSize } from "../../rehearsal/vpa-size.ts";
 import { withPriority } from "../../rehearsal/workloads.ts";
 import type { World } from "../../rehearsal/world.ts";
 import { admit } from "../explain/admit.ts";
+import { changedImmutable, remedyFor } from "./immutable.ts";
 import { isKubernetesOwn } from "./manifest.ts";
 
-export type Answer = { object: KubeObject; warnings: string[] } & (
+export type Answer = { object: KubeObject; warnings: string[]; fix?: string } & (
   | { pod: Pod; refusal?: undefined }
   | { pod?: undefined; refusal: Reason }
 );
-
-const plainSelector = ({ matchLabels, matchExpressions }: LabelSelector): unknown => [
-  matchLabels ?? {},
-  (matchExpressions ?? []).map(({ key, operator, values }) => [key, operator, values ?? []]),
-];
-
-/** A dry run creates the object, so it does not meet the fields that an update must leave alone. */
-function changedImmutable(object: KubeObject, snapshot: Snapshot): string | undefined {
-  const stored =
-    isKubernetesOwn(object) && /Deployment|Set$/.test(object.kind) && workloadIn(snapshot, workloadFrom(object));
-  if (!stored) return undefined;
-  const [was, now] = [specOf(stored), specOf(object)];
-  if (was.selector && !isDeepStrictEqual(plainSelector(was.selector), plainSelector(now.selector ?? {})))
-    return "selector";
-  const [had, has] = [was, now].map(({ volumeClaimTemplates }) =>
-    (volumeClaimTemplates ?? []).map(({ metadata }) => metadata?.name),
-  );
-  return isDeepStrictEqual(had, has) ? undefined : "volumeClaimTemplates";
-}
 
 /** A pod that names its node passes the scheduler by, and the kubelet then checks its room. */
 function asScheduled({ spec: { nodeName, schedulingGates, ...spec }, ...pod }: Pod): Pod {
@@ -68,7 +47,13 @@ async function answersOf(server: ApiServer, world: World, objects: readonly Kube
     const answer = (first.admitted && asDaemons[daemons.indexOf(pod)]) || first;
     const [{ warnings }, field] = [first, changedImmutable(object, snapshot)];
     if (!answer.admitted) return { object, warnings, refusal: reasonOfRefusal(pod, answer, world) };
-    if (field) return { object, warnings, refusal: { kind: "other", words: `spec.${field}: field is immutable` } };
+    if (field)
+      return {
+        object,
+        warnings,
+        refusal: { kind: "other", words: `spec.${field}: field is immutable` },
+        fix: remedyFor(object, field),
+      };
     return { object, warnings, pod: asScheduled(answer.admitted) };
   });
 }

@@ -21,8 +21,9 @@ import { mostGrowth, poolGrowthFindings, type RehearsedCluster, startingWorld } 
 import { finding, type Progress, type Result, result } from "../result.ts";
 import { type Harm, harmCauses, harmFindings, workloadsWith } from "../wording/harms.ts";
 import { type Answer, admitWorkloads } from "./admission.ts";
+import { claimHarms } from "./claims.ts";
 import { deployGaps } from "./gaps.ts";
-import { claimHarms, deployHarms, refusalHarms } from "./harms.ts";
+import { deployHarms, refusalHarms } from "./harms.ts";
 import { newClaimsOf, replicaSetOf, type SortedManifest, sortManifest } from "./manifest.ts";
 import { peakTable, releaseTable, releaseViews } from "./tables.ts";
 
@@ -82,12 +83,15 @@ function rehearsed(world: World, workloads: readonly KubeObject[], scale: Scale 
   });
 }
 
-/** A Job's nodes come on top of those that the rollouts need. */
+/** A Job's nodes come on top of those that the rollouts need, unless it has ended by then. */
 function growthOf({ outcome, runs }: Deployed): Map<string, number> {
   const onTop = ({ grown }: Outcome) => ({
     grown: new Map([...grown].map(([name, nodes]) => [name, [...(outcome.grown.get(name) ?? []), ...nodes]])),
   });
-  return mostGrowth([outcome, ...[...runs.values()].map(onTop)]);
+  return mostGrowth([
+    outcome,
+    ...[...runs].map(([{ moments }, run]) => (moments.includes("after") ? onTop(run) : run)),
+  ]);
 }
 
 function admissionFindings(answers: readonly Answer[], { stack, replicas }: World): Finding[] {
@@ -101,6 +105,13 @@ function admissionFindings(answers: readonly Answer[], { stack, replicas }: Worl
     ),
     ...(isUngoverned ? [finding("warning", "no-stack-file", undefined, message)] : []),
   ];
+}
+
+function idleDaemonSets({ releases }: Deployed): Finding[] {
+  const message = "This DaemonSet would run on none of today's nodes. Check its selector and tolerations.";
+  return releases
+    .filter(({ style, wanted }) => style === "daemons" && wanted === 0)
+    .map(({ workload }) => finding("warning", "runs-nowhere", workload, message));
 }
 
 function summaryOf(
@@ -139,12 +150,17 @@ export async function rehearseRelease(
   const harms = [
     ...refusalHarms(answers, start),
     ...deployHarms(deployed, start),
-    ...claimHarms(deployed.releases, start, given.snapshot.knows("PersistentVolumeClaim")),
+    ...claimHarms(deployed, start, given.snapshot),
   ];
   const [growth, views] = [growthOf(deployed), releaseViews(answers, deployed, world)];
   return result({
     summary: summaryOf(found, harms, growth, scale),
-    findings: [...harmFindings(harms), ...admissionFindings(answers, given), ...poolGrowthFindings(start, growth)],
+    findings: [
+      ...harmFindings(harms),
+      ...admissionFindings(answers, given),
+      ...idleDaemonSets(deployed),
+      ...poolGrowthFindings(start, growth),
+    ],
     causes: harmCauses(harms),
     picture: () => deployPicture(start, deployed),
     notChecked: deployGaps(given, world, manifest, deployed, scale),

@@ -8,11 +8,12 @@ import { entryFor } from "../../model/stack/namespaces.ts";
 import { listed, plural } from "../../model/text.ts";
 import type { Deployed } from "../../rehearsal/deploys.ts";
 import { admissionGaps, classGaps, customGaps, inputGaps, moveGaps } from "../../rehearsal/gaps.ts";
-import { workloadFrom } from "../../rehearsal/release.ts";
+import { specOf, workloadFrom } from "../../rehearsal/release.ts";
 import type { Scale } from "../../rehearsal/scaling.ts";
 import { peaks } from "../../rehearsal/workloads.ts";
 import type { World } from "../../rehearsal/world.ts";
 import { notCheckedIn, replacementGaps } from "../rehearsed-cluster.ts";
+import { lacksClaimSpecs } from "./immutable.ts";
 import { isKubernetesOwn, type SortedManifest } from "./manifest.ts";
 
 const some = (objects: readonly KubeObject[]): string =>
@@ -47,6 +48,11 @@ function manifestLines(
   const jobs = workloads.filter(
     ({ kind, metadata }) => kind === "Job" && cluster.find(kind, metadata.name, metadata.namespace),
   );
+  const pods = workloads.filter(
+    ({ kind, metadata }) => kind === "Pod" && cluster.find(kind, metadata.name, metadata.namespace),
+  );
+  const unseen = workloads.filter((object) => lacksClaimSpecs(object, cluster));
+  const gated = workloads.filter((object) => podOf(object)?.spec.schedulingGates?.length);
   return [
     ...lineIf(
       unknown,
@@ -55,6 +61,12 @@ function manifestLines(
     ...lineIf(counting, `What the quotas of ${listed(counting, 4)} allow of storage, and of objects other than pods.`),
     ...lineIf(custom, `What the controllers of ${some(custom)} do. Each is taken to work like a Deployment or a Job.`),
     ...lineIf(jobs, `Whether Job ${some(jobs)} is deleted first. It exists, and a Job's template cannot be changed.`),
+    ...lineIf(pods, `Whether Pod ${some(pods)} is deleted first. It exists, and little but its image can be changed.`),
+    ...lineIf(
+      unseen,
+      `Whether the claim templates of ${some(unseen)} change: the input has only their names. Take the snapshot again.`,
+    ),
+    ...lineIf(gated, `Whether the scheduling gates of ${some(gated)} are lifted. They are taken to be.`),
     ...lineIf(idleHooks, `Helm hooks that no install or upgrade runs: ${some(idleHooks)}.`),
     ...lineIf(
       unusedKinds,
@@ -74,7 +86,13 @@ function scaleLines({ workloads }: SortedManifest, { snapshot, replicas }: World
   const idle = [...maxima.keys()].filter((key) => !running.has(key));
   if (scale === "hpa-max") return lineIf(idle, `HPAs whose target runs no pod: ${listed(idle, 4)}.`);
   const fixed = all.filter(({ origin, workload }) => !isRecreated(origin) || workload.kind.endsWith("Job"));
-  return lineIf(fixed, `More of the ${plural(fixed.length, "pod")} that a Job runs or that no controller makes again.`);
+  const podless = [...snapshot.all("Deployment"), ...snapshot.all("StatefulSet")].filter(
+    (object) => specOf(object).replicas !== 0 && !running.has(workloadKey(workloadFrom(object))),
+  );
+  return [
+    ...lineIf(fixed, `More of the ${plural(fixed.length, "pod")} that a Job runs or that no controller makes again.`),
+    ...lineIf(podless, `Workloads that ask for replicas and have no pod: ${some(podless)}.`),
+  ];
 }
 
 /** `given` is the cluster as the input has it, and `world` the same with the manifest's objects. */

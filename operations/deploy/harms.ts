@@ -10,7 +10,7 @@ import { type Release, workloadFrom } from "../../rehearsal/release.ts";
 import type { World } from "../../rehearsal/world.ts";
 import { systemPoolsOf } from "../comparison-report.ts";
 import { BY_CHANCE, type Harm } from "../wording/harms.ts";
-import { code, wordsFor } from "../wording/reasons.ts";
+import { wordsFor } from "../wording/reasons.ts";
 import type { Answer } from "./admission.ts";
 
 const byWorkload = <T extends Fate>(fates: readonly T[]): T[][] => [
@@ -23,10 +23,11 @@ function errorOf(workload: Workload, reason: Reason, world: World): Omit<Harm, "
 }
 
 export function refusalHarms(answers: readonly Answer[], world: World): Harm[] {
-  return answers.flatMap(({ object, refusal }) =>
+  return answers.flatMap(({ object, refusal, fix }) =>
     refusal
       ? {
           ...errorOf(workloadFrom(object), refusal, world),
+          ...(fix && { fix }),
           ...{
             rule: "refused",
             subject: "The template",
@@ -102,35 +103,4 @@ export function deployHarms(deployed: Deployed, start: World): Harm[] {
     },
   );
   return [...rollouts, ...peak, ...jobs, ...victims];
-}
-
-/** What the scheduler is not shown of a release's claims. */
-export function claimHarms(releases: readonly Release[], { snapshot }: World, knowsEveryClaim: boolean): Harm[] {
-  return releases.flatMap(({ workload, style, surge, wanted, old, made }) =>
-    (made[0]?.origin.spec.volumes ?? []).flatMap(({ persistentVolumeClaim }): Harm[] => {
-      if (!persistentVolumeClaim) return [];
-      const { claimName } = persistentVolumeClaim;
-      const claim = snapshot.find("PersistentVolumeClaim", claimName, workload.namespace);
-      const about = { workload, facts: { Claim: claimName }, detail: `The claim is ${code(claimName)}.` };
-      if (!claim && knowsEveryClaim)
-        return [
-          {
-            ...{ ...about, severity: "error", rule: "stranded", event: "would be short of pods" },
-            reason: { kind: "other", words: `persistentvolumeclaim "${claimName}" not found` },
-            why: "mounts a claim that neither the cluster nor the manifest has",
-            fix: "Add the claim to the manifest, or correct its name",
-          },
-        ];
-      const { accessModes = [] } = (claim?.spec ?? {}) as { accessModes?: string[] };
-      const isExclusive = accessModes.length > 0 && accessModes.every((mode) => mode.startsWith("ReadWriteOnce"));
-      if (!isExclusive || style !== "rolling" || !(wanted > 1 || (surge > 0 && old.length > 0))) return [];
-      return [
-        {
-          ...{ ...about, severity: "warning", rule: "shared-disk", event: "would have two pods on one disk" },
-          why: "that lands on another node than the disk's never starts, since the disk attaches to one node at a time",
-          fix: "Run one replica with `strategy: { type: Recreate }`, or use a StatefulSet",
-        },
-      ];
-    }),
-  );
 }

@@ -29,6 +29,16 @@ function isIdleHook({ metadata }: KubeObject): boolean {
 export const isKubernetesOwn = ({ apiVersion, kind }: KubeObject): boolean =>
   (kind === "Pod" || isBuiltInWorkload(kind)) && !/\..*\//.test(apiVersion);
 
+/** No API server sees the manifest's HPAs, and their range sets how many pods are rehearsed. */
+function requireSoundRange({ metadata, spec }: Manifest): void {
+  const { minReplicas, maxReplicas } = (spec ?? {}) as { minReplicas?: number; maxReplicas?: number };
+  const [min, max] = [minReplicas ?? 1, maxReplicas ?? Number.NaN];
+  if (!(Number.isInteger(min) && Number.isInteger(max) && min >= 0 && max >= Math.max(min, 1)))
+    throw new UserError(
+      `HorizontalPodAutoscaler ${metadata.name} has minReplicas: ${JSON.stringify(min)} and maxReplicas: ${JSON.stringify(max)}. Give whole numbers, and a maximum of at least 1 and at least the minimum.`,
+    );
+}
+
 function requireSound(object: KubeObject): void {
   const { apiVersion, kind, metadata } = object;
   const [subject, { replicas = 0 }] = [`${kind} ${metadata.name}`, specOf(object)];
@@ -38,6 +48,7 @@ function requireSound(object: KubeObject): void {
     );
   if (podOf(object) && replicas !== null && !(Number.isInteger(replicas) && replicas >= 0))
     throw new UserError(`${subject} has replicas: ${JSON.stringify(replicas)}. Give a whole number.`);
+  if (kind === "HorizontalPodAutoscaler") requireSoundRange(object as Manifest);
   if (!isKubernetesOwn(object) || !isSnapshotKind(kind)) return;
   if (!podOf(object))
     throw new UserError(`${subject} has no pod template with containers. Pass the whole manifest, not a patch.`);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { UserError } from "../../model/errors.ts";
+import { strippedItems } from "../../model/kubernetes/strip.ts";
 import { toYaml } from "../../model/yaml.ts";
 import { rehearseRelease } from "../../operations/deploy/deploy.ts";
 import { namesWithRule, quietly, startCli, withRule } from "../support/cli.ts";
@@ -127,6 +128,66 @@ describe("rehearse deploy", () => {
     assert.match(result.notChecked.join("\n"), /hooks.*smoke.*\n.*Service/);
   });
 
+  it("fails an update that the API server or a disk would stop, from a saved snapshot too", async () => {
+    const own = [node("full"), node("empty")];
+    const claimed = (name, storage, more, storageClassName) =>
+      withSpec(workload("StatefulSet", name), {
+        serviceName: name,
+        volumeClaimTemplates: [
+          {
+            metadata: { name: "data" },
+            spec: { accessModes: ["ReadWriteOnce"], storageClassName, resources: { requests: { storage } } },
+          },
+        ],
+        ...more,
+      });
+    const onDisk = (name, mode, options) => {
+      const [claim, volume] = disk(name);
+      const asked = { ...mounting(name), ...options };
+      const running = [withSpec(claim, { accessModes: [mode] }), volume, replicas(name, 1, own, asked)];
+      return { running, next: deployment(name, asked) };
+    };
+    const moved = onDisk("moved", "ReadWriteOnce", { cpu: "3" });
+    const [sole, patient] = ["sole", "patient"].map((name) => onDisk(name, "ReadWriteOncePod"));
+    const storageClass = { apiVersion: "storage.k8s.io/v1", kind: "StorageClass", metadata: { name: "managed" } };
+    const stored = ["same", "larger", "served"].map((name) => claimed(name, "1Gi"));
+    const result = await deploy(
+      strippedItems(snapshotOf([own, storageClass, stored, moved.running, sole.running, patient.running])),
+      [
+        [claimed("same", "1024Mi"), claimed("larger", "2Gi"), claimed("served", "1Gi", { serviceName: "other" })],
+        [claimed("classy", "1Gi", {}, "managed"), claimed("foreign", "1Gi", {}, "gp2")],
+        [moved.next, sole.next, withSpec(patient.next, rolling(1, 1))],
+        workload("DaemonSet", "lost", { nodeSelector: { [POOL]: "typo" } }),
+      ],
+    );
+    assert.deepEqual(errorsOf(result), {
+      larger: "refused other",
+      served: "refused other",
+      foreign: "stranded other",
+      moved: "shared-disk other",
+      sole: "shared-disk other",
+    });
+    assert.deepEqual(namesWithRule(result, "runs-nowhere"), ["lost"]);
+  });
+
+  it("runs an early hook beside the old pods, and counts Pending pods at the peak", async () => {
+    const [shrinking, stuck] = [apartFromOthers("shrinking", 1, 1), apartFromOthers("stuck", 1, 1)];
+    const hook = (name, annotations) =>
+      merged(shrinking.next({ cpu: "2" }, "Job"), { metadata: { name, annotations } });
+    const [, pending] = replicas("stuck", 2, [], { cpu: "3", nodeSelector: { [POOL]: "stuck" } });
+    const result = await deploy(
+      [shrinking.running, stuck.running, pending, withSpec(hpa("stuck"), { maxReplicas: 2 })],
+      [
+        shrinking.next({ cpu: "1" }),
+        hook("helm", { "helm.sh/hook": "pre-install,pre-upgrade" }),
+        hook("argo", { "argocd.argoproj.io/hook": "PreSync" }),
+        hook("late", { "helm.sh/hook": "post-upgrade" }),
+      ],
+      { scale: "hpa-max" },
+    );
+    assert.deepEqual(errorsOf(result), { helm: "stranded cpu", argo: "stranded cpu", stuck: "stranded cpu" });
+  });
+
   it("reads Helm's output from stdin, applies the stack's policies, and says which pool the surge grows", async () => {
     const own = nodesOf(stackOf(MINIMAL), "apps");
     const dump = tempFile(
@@ -181,6 +242,7 @@ describe("rehearse deploy", () => {
       [[withSpec(web, { replicas: "three" })], undefined, /whole number/],
       [[withSpec(web, { replicas: 1e9 })], undefined, /over the limit/],
       [[deployment("web", { namespace: "My Shop" })], undefined, /namespace's name/],
+      [[web, withSpec(hpa("web"), { minReplicas: 9 })], undefined, /at least the minimum/],
       [undefined, "hpa-max", /kubectl get hpa/],
     ])
       await assert.rejects(
