@@ -88,8 +88,8 @@ export const shellOf = ({ apiVersion, kind, name, namespace }: Owner): KubeObjec
 
 export function customOwner(owner: Owner, template: PodTemplate | undefined, replicas: number): Controller {
   const paths = choicePathsOf(shellOf(owner));
-  // A kind that is known to keep its selector outside a template gets it there.
-  const chosen = template && paths && !paths.nodeName && atPaths(choiceIn(template, IN_POD), paths).spec;
+  // A kind that is known to keep its selector outside a template gets no template, which would hide a later one.
+  const chosen = template && paths && !paths.nodeName && (atPaths(choiceIn(template, IN_POD), paths).spec ?? {});
   return { ...shellOf(owner), spec: { replicas, ...(chosen || { template }) } };
 }
 
