@@ -9,7 +9,7 @@ import { messageOf } from "../model/errors.ts";
 import { kubeconfigText, type Tokens, writeCredentials } from "./credentials.ts";
 import { LocalClient } from "./local-client.ts";
 import { freePort } from "./ports.ts";
-import { type Server, startServer } from "./process.ts";
+import { removeScratch, type Server, scratchFolder, startServer } from "./process.ts";
 import { forgetFailure, ServerGroup } from "./server-group.ts";
 import { type Tool, toolPath } from "./tools.ts";
 
@@ -52,13 +52,20 @@ const API_SERVER_FLAGS = [
   "--profiling=false",
 ];
 
+/** The steps of a start that write the default roles and priority classes. Each begins by sleeping for a second. */
+const DEFAULTS_WRITTEN = ["rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes"];
+
 /** These servers are short-lived, so they trade some memory for less garbage collection. */
 const GO_TUNING = { GOGC: "250" };
 
 export interface ControlPlaneOptions {
   /** Admission plugins to turn off, for objects that come from a snapshot without what they refer to. */
   withoutAdmission?: readonly string[];
+  /** The admin needs no default role, so the server is ready a second sooner. */
+  isForAdminOnly?: boolean;
 }
+
+export type ThrowawayPlane = Pick<ControlPlane, "client" | "access" | "stop">;
 
 /** A real etcd and kube-apiserver on loopback. The scheduler and the controllers are started on request. */
 export class ControlPlane {
@@ -85,7 +92,15 @@ export class ControlPlane {
     }
   }
 
-  static async #startOnce(dir: string, { withoutAdmission = [] }: ControlPlaneOptions): Promise<ControlPlane> {
+  /** An API server for its admin's dry runs, in a folder that goes when it is stopped. */
+  static async throwaway(withoutAdmission: readonly string[]): Promise<ThrowawayPlane> {
+    const dir = scratchFolder();
+    const plane = await ControlPlane.start(dir, { withoutAdmission, isForAdminOnly: true });
+    return { client: plane.client, access: plane.access, stop: () => plane.stop().then(() => removeScratch(dir)) };
+  }
+
+  static async #startOnce(dir: string, options: ControlPlaneOptions): Promise<ControlPlane> {
+    const { withoutAdmission = [], isForAdminOnly = false } = options;
     await mkdir(dir, { recursive: true, mode: 0o700 });
     const [etcd, apiServer] = [await toolPath("etcd"), await toolPath("kube-apiserver")];
     const [tokens, port] = [await writeCredentials(dir), await freePort()];
@@ -94,7 +109,7 @@ export class ControlPlane {
     servers.add(
       startServer(etcd, ETCD_FLAGS, {
         cwd: dir,
-        env: process.arch === "arm64" ? { ETCD_UNSUPPORTED_ARCH: "arm64" } : {},
+        env: { ...GO_TUNING, ...(process.arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: "arm64" }) },
       }),
     );
     const flags = [...API_SERVER_FLAGS, `--secure-port=${port}`, `--disable-admission-plugins=${disabled}`];
@@ -109,7 +124,7 @@ export class ControlPlane {
           tokens,
           servers,
         );
-        return ca !== "" && (await plane.#isReady()) && plane;
+        return ca !== "" && (await plane.#isReady(isForAdminOnly ? DEFAULTS_WRITTEN : [])) && plane;
       });
     } catch (error) {
       await servers.stop();
@@ -117,9 +132,10 @@ export class ControlPlane {
     }
   }
 
-  async #isReady(): Promise<boolean> {
+  async #isReady(except: readonly string[]): Promise<boolean> {
+    const query = new URLSearchParams(except.map((step): [string, string] => ["exclude", `poststarthook/${step}`]));
     try {
-      (await open(this.client.connection, { path: "/readyz" })).resume();
+      (await open(this.client.connection, { path: `/readyz?${query}` })).resume();
       return (await this.client.get(ref(KIND.namespace, "default"))) !== undefined;
     } catch {
       return false;

@@ -17,7 +17,8 @@ export function moduleFile(name: string): string {
 
 export const NODE_FLAGS: readonly string[] = FROM_SOURCE ? ["--import", import.meta.resolve("tsx")] : [];
 
-/** The arguments with which Node runs one of our modules. */
+/** The arguments with which Node runs one of our modules. The tests name a compiled copy, which starts sooner. */
 export function nodeArguments(name: string): string[] {
-  return [...NODE_FLAGS, moduleFile(name)];
+  const compiled = FROM_SOURCE && process.env.AKS_PLATFORM_COMPILED;
+  return compiled ? [join(compiled, `${name}.js`)] : [...NODE_FLAGS, moduleFile(name)];
 }

@@ -38,6 +38,7 @@ export async function writePulumiShim(dir: string): Promise<void> {
     // Otherwise the whole state is written again after every resource.
     PULUMI_SKIP_CHECKPOINTS: "true",
     PULUMI_EXPERIMENTAL: "true",
+    GOGC: "400",
   };
   await mkdir(join(dir, "state"), { recursive: true });
   await writeScript(

@@ -3,7 +3,6 @@ import type { KubeClient } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import { ControlPlane } from "../../local/control-plane.ts";
 import { inLocalVersion } from "../../local/local-form.ts";
-import { removeScratch, scratchFolder } from "../../local/process.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Stack } from "../../model/stack/stack.ts";
 import { listed, plural } from "../../model/text.ts";
@@ -47,14 +46,12 @@ export async function compileFault(client: KubeClient, policy: Policy): Promise<
 }
 
 async function faultsOf(policies: readonly Policy[]): Promise<string[]> {
-  const dir = scratchFolder();
-  const plane = await ControlPlane.start(dir);
+  const plane = await ControlPlane.throwaway([]);
   try {
     const faults = await Promise.all(policies.map((policy) => compileFault(plane.client, policy)));
     return faults.filter((fault) => fault !== undefined);
   } finally {
     await plane.stop();
-    removeScratch(dir);
   }
 }
 

@@ -6,9 +6,8 @@ import { connectWithToken } from "../../kube/connect.ts";
 import { type Admission, dryRun } from "../../kube/dry-run.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import { ensureAccountOf, ensureNamespace, waitForAdmission } from "../../local/admission.ts";
-import { ControlPlane } from "../../local/control-plane.ts";
+import { ControlPlane, type ThrowawayPlane } from "../../local/control-plane.ts";
 import { inLocalVersion } from "../../local/local-form.ts";
-import { removeScratch, scratchFolder } from "../../local/process.ts";
 import { unique } from "../../model/collections.ts";
 import { UserError } from "../../model/errors.ts";
 import { type KubeObject, type Labels, type Manifest, qualifiedName } from "../../model/kubernetes/objects.ts";
@@ -69,7 +68,7 @@ export class ApiServer {
   readonly #hasWholeObjects: boolean;
   readonly #rules = new Map<Stack | undefined, Rules>();
   readonly #answers = new Map<Rules, Map<string, Promise<Admission<KubeObject>>>>();
-  #running?: { dir: string; plane: Promise<ControlPlane> };
+  #plane?: Promise<ThrowawayPlane>;
   #inForce?: Rules;
 
   /** With `hasWholeObjects`, the questions are about manifests, so rules that read any field can be applied. */
@@ -146,13 +145,9 @@ export class ApiServer {
     }
   }
 
-  async #putInForce(rules: Rules): Promise<ControlPlane> {
-    if (!this.#running) {
-      const dir = scratchFolder();
-      const withoutAdmission = this.#hasWholeObjects ? MANIFEST_ADMISSION_OFF : SNAPSHOT_ADMISSION_OFF;
-      this.#running = { dir, plane: ControlPlane.start(dir, { withoutAdmission }) };
-    }
-    const [plane, before] = [await this.#running.plane, this.#inForce];
+  async #putInForce(rules: Rules): Promise<ThrowawayPlane> {
+    this.#plane ??= ControlPlane.throwaway(this.#hasWholeObjects ? MANIFEST_ADMISSION_OFF : SNAPSHOT_ADMISSION_OFF);
+    const [plane, before] = [await this.#plane, this.#inForce];
     if (before === rules) return plane;
     const { client } = plane;
     const relabelled = Object.entries(rules.namespaces).filter(
@@ -197,8 +192,6 @@ export class ApiServer {
   }
 
   async stop(): Promise<void> {
-    if (!this.#running) return;
-    await (await this.#running.plane.catch(() => undefined))?.stop();
-    removeScratch(this.#running.dir);
+    await (await this.#plane?.catch(() => undefined))?.stop();
   }
 }

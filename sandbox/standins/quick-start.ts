@@ -4,6 +4,11 @@ import { compile } from "../compile.ts";
 
 const TRIM_SDK = fileURLToPath(new URL(`trim-sdk${extname(import.meta.url)}`, import.meta.url));
 
+/** The program ends before optimised code or a small heap would repay their cost. */
+const SHORT_LIVED = ["--no-opt", "--min-semi-space-size=32", "--max-semi-space-size=32"];
+/** The SDK takes a stack trace for each of its promises. */
+const TRACES = process.env.AKS_PLATFORM_DEBUG ? [] : ["--stack-trace-limit=0"];
+
 interface Start {
   nodeFlags: string[];
   entryPoint: string;
@@ -17,7 +22,7 @@ export async function quickStart(nodeargs: string, pwd: string, entryPoint: stri
   if (!home || !entryPoint.endsWith(loadable) || (loadable === ".js" && nodeargs)) return asDeclared;
   // Pulumi's loader says best what is wrong with a program that does not compile.
   return compile(resolve(pwd, entryPoint), join(home, "program"), [TRIM_SDK]).then(
-    (compiled) => ({ nodeFlags: [], entryPoint: compiled }),
+    (compiled) => ({ nodeFlags: [...SHORT_LIVED, ...TRACES], entryPoint: compiled }),
     () => asDeclared,
   );
 }

@@ -1,3 +1,6 @@
+import { COMPILED, compileCheckout } from "./compiled.ts";
+import { reusePlanes } from "./reused-planes.ts";
+
 // A developer's own cluster and stack must never be what a test reaches.
 for (const name of ["KUBECONFIG", "AKS_PLATFORM_CONFIG", "PROMETHEUS_URL", "PROMETHEUS_TOKEN"])
   delete process.env[name];
@@ -5,7 +8,10 @@ for (const name of ["KUBECONFIG", "AKS_PLATFORM_CONFIG", "PROMETHEUS_URL", "PROM
 // Nor is Azure's price list, or a cached copy of it.
 process.env.AKS_PLATFORM_PRICES_URL = "off";
 
-const stoppers = [];
+process.env.AKS_PLATFORM_COMPILED = COMPILED;
+export const mochaGlobalSetup = compileCheckout;
+
+const stoppers = [reusePlanes()];
 
 /** Starts something at its first use, and stops it after the last test. */
 export function shared(start, stop) {

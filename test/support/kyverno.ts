@@ -45,7 +45,12 @@ export async function kyverno(policies, resources, { namespaces = [], context, u
       : []),
     ...(user ? ["-u", write("user.yaml", sideFile("UserInfo", { userInfo: user }))] : []),
   ];
-  const { all } = await execa(await toolPath("kyverno"), args, { cwd: dir, reject: false, all: true });
+  const { all } = await execa(await toolPath("kyverno"), args, {
+    cwd: dir,
+    reject: false,
+    all: true,
+    env: { GOGC: "400" },
+  });
   const report = /\{"kind":"ClusterReport".*/.exec(all)?.[0];
   assert.ok(report, `Kyverno gave no report:\n${all.match(/ERROR: .*/)?.[0] ?? all.slice(0, 1000)}`);
   const results = (JSON.parse(report).results ?? []).map(({ policy, result, message, resources: [{ name }] }) => ({
