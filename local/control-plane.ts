@@ -26,8 +26,8 @@ const ETCD_FLAGS = [
   `--initial-cluster=default=${ETCD_PEER}`,
   "--enable-grpc-gateway=false",
   "--unsafe-no-fsync",
-  "--heartbeat-interval=10",
-  "--election-timeout=100",
+  "--heartbeat-interval=50",
+  "--election-timeout=250",
 ];
 
 const API_SERVER_FLAGS = [

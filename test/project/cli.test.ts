@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { scratchFolder } from "../../local/process.ts";
-import { cli, cliJson, startCli } from "../support/cli.ts";
+import { cli, cliJson, startCli, startCliFromSources } from "../support/cli.ts";
 import { dumpFile, tempFile } from "../support/files.ts";
 import { nodes, replicas } from "../support/objects.ts";
 import { MINIMAL, stackFile } from "../support/stacks.ts";
@@ -22,6 +22,13 @@ describe("the command line", () => {
       [exitCode, stdout.split("\n")[0], stderr],
       [0, "PASS  The stack file of cluster ameide-prod is valid: 8 pools, 14 namespace rules.", "0"],
     );
+  });
+
+  it("runs from a checkout's sources, and so does a process that it starts", async () => {
+    const args = ["render", "--config", stackFile(MINIMAL)];
+    const [sources, compiled] = [await startCliFromSources(args), await cli(...args)];
+    assert.match(sources.stdout, /name: place-pods/);
+    assert.equal(sources.stdout, compiled.stdout);
   });
 
   it("exits 2 on a bad stack file, with every error, in JSON too", async () => {

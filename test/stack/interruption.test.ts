@@ -4,14 +4,14 @@ import { KIND } from "../../kube/paths.ts";
 import { waitFor } from "../../kube/wait.ts";
 import { ControlPlane } from "../../local/control-plane.ts";
 import { scratchFolder } from "../../local/process.ts";
-import { startCli } from "../support/cli.ts";
+import { startCliFromSources } from "../support/cli.ts";
 import { killServer, onLinux, processesUsing } from "../support/processes.ts";
 
 describe("an interrupted demo", () => {
   for (const signal of ["SIGINT", "SIGKILL"]) {
     it(`leaves no process and no folder after ${signal}`, async () => {
       const temporary = scratchFolder();
-      const demo = startCli(["demo"], { env: { TMPDIR: temporary }, stdio: "ignore" });
+      const demo = startCliFromSources(["demo"], { env: { TMPDIR: temporary }, stdio: "ignore" });
       await waitFor("Pulumi to run", () => processesUsing(temporary).some((line) => line.includes("pulumi up")));
       demo.kill(signal);
       await demo;

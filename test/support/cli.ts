@@ -1,8 +1,16 @@
 import { execa } from "execa";
-import { nodeArguments } from "../../local/package-files.ts";
+import { moduleFile, NODE_FLAGS, nodeArguments } from "../../local/package-files.ts";
 
 export const startCli = (args, options = {}) =>
   execa(process.execPath, [...nodeArguments("cli/main"), ...args], { reject: false, ...options });
+
+/** As `npm run cli` does. */
+export const startCliFromSources = (args, { env, ...options } = {}) =>
+  execa(process.execPath, [...NODE_FLAGS, moduleFile("cli/main"), ...args], {
+    reject: false,
+    env: { ...env, AKS_PLATFORM_COMPILED: "" },
+    ...options,
+  });
 
 export const cli = (...args) => startCli(args, { stdin: "ignore" });
 
