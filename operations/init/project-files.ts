@@ -63,7 +63,7 @@ function manifest(name: string, dependency: string): string {
     engines,
     scripts: { cli: PROJECT, test: "tsc && node --import tsx --test policies/*.test.ts" },
     dependencies: { ...peerDependencies, [PROJECT]: dependency, ...tools("tsx") },
-    devDependencies: tools("@types/node", "typescript"),
+    devDependencies: tools("@types/node", "@typescript/native"),
   };
   return `${JSON.stringify(content, undefined, 2)}\n`;
 }
