@@ -38,12 +38,12 @@ const originalPlaces: Plugin = {
   },
 };
 
-/** Returns the compiled file, in `folder`, which runs the modules in `first` ahead of `entry`. Nothing is cached. */
-export async function compile(entry: string, folder: string, first: string[] = []): Promise<string> {
+/** Returns the compiled file, in `folder`. Nothing is cached. */
+export async function compile(entry: string, folder: string): Promise<string> {
   const { outputFiles } = await build({
     entryPoints: [entry],
-    inject: first,
     bundle: true,
+    external: ["file:*"],
     platform: "node",
     format: "esm",
     target: `node${process.versions.node}`,

@@ -65,10 +65,10 @@ export async function writeShims(dir: string, deployerToken: string): Promise<vo
   );
   const compiled = (name: string): Promise<string> =>
     compile(moduleFile(`sandbox/standins/${name}`), join(dir, "compiled"));
-  const [host, preload] = await Promise.all([compiled("language-host"), compiled("end-after-error")]);
+  const modules = await Promise.all(["language-host", "end-after-error", "trim-sdk"].map(compiled));
   // The engine prefers a language host that came with it to this one.
   await writeScript(
     join(dir, "pulumi/plugins/language-nodejs-v3.0.0/pulumi-language-nodejs"),
-    `exec ${command(process.execPath, host, preload)} "$@"`,
+    `exec ${command(process.execPath, ...modules)} "$@"`,
   );
 }

@@ -1,5 +1,5 @@
 // Stands in for pulumi-language-nodejs where the engine has none: it starts the program with Pulumi's own loader.
-// Its first argument is a module to load ahead of the loader, and the engine adds its own address as the last.
+// Its first arguments are modules to load ahead of the loader, and the engine adds its own address as the last.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
@@ -13,12 +13,19 @@ import { recordedFailure } from "../../local/server-group.ts";
 import { serve } from "./grpc.ts";
 import { quickStart } from "./quick-start.ts";
 
+const [, , endAfterError = "", trimSdk = ""] = process.argv;
+
 /** The loader's exit code once it has reported the error itself. */
 const ALREADY_REPORTED = 32;
 
 async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unknown>): Promise<proto.RunResponse> {
   const { nodeargs = "", typescript = true } = request.getInfo()?.getOptions()?.toJavaScript() ?? {};
-  const start = await quickStart(String(nodeargs), request.getPwd(), request.getInfo()?.getEntryPoint() ?? ".");
+  const start = await quickStart(
+    String(nodeargs),
+    request.getPwd(),
+    request.getInfo()?.getEntryPoint() ?? ".",
+    trimSdk,
+  );
   const flags = {
     monitor: request.getMonitorAddress(),
     engine: process.argv.at(-1),
@@ -29,7 +36,7 @@ async function run(request: proto.RunRequest, call: ServerUnaryCall<unknown, unk
     "dry-run": request.getDryrun(),
   };
   const args = [
-    `--import=${pathToFileURL(process.argv[2] ?? "")}`,
+    `--import=${pathToFileURL(endAfterError)}`,
     ...start.nodeFlags,
     createRequire(import.meta.url).resolve("@pulumi/pulumi/cmd/run"),
     ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),

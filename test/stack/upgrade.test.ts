@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { dryRun } from "../../kube/dry-run.ts";
 import { waitForAdmission } from "../../local/admission.ts";
@@ -71,6 +72,8 @@ describe("an upgrade from the released commit", () => {
         const plain = await dryRun(client, pod("plain"));
         const answer = `${/may not use pool system/.test(intruder.refusal)} ${plain.admitted?.spec.nodeSelector[POOL]}`;
         answers.set(answer, (answers.get(answer) ?? 0) + 1);
+        // The API server takes up policies once a second, so a gap would last far longer than this.
+        await sleep(50);
       }
     })();
     const { sent, output } = await up(sandbox)

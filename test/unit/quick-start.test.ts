@@ -5,11 +5,13 @@ import { pathToFileURL } from "node:url";
 import { packageFile } from "../../local/package-files.ts";
 import { scratchFolder } from "../../local/process.ts";
 import { compile } from "../../sandbox/compile.ts";
+import { COMPILED } from "../support/compiled.ts";
 
 // A sandbox runs a program that does not compile from its sources, so nothing else would show a fault here.
 describe("compiling for a quick start", () => {
-  it("takes the stack's program", async () => {
-    await assert.doesNotReject(compile(packageFile("index.ts"), scratchFolder()));
+  it("takes the stack's program, from its sources and as JavaScript", async () => {
+    for (const program of [packageFile("index.ts"), join(COMPILED, "index.js")])
+      await assert.doesNotReject(compile(program, scratchFolder()));
   });
 
   it("gives a module its original address, and leaves text that spells the same", async () => {
