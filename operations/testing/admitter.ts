@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { type Admission, dryRun } from "../../kube/dry-run.ts";
 import { KIND, ref } from "../../kube/paths.ts";
 import { ensureAccountOf, ensureNamespace, installPolicies } from "../../local/admission.ts";
-import { ControlPlane, type ThrowawayPlane } from "../../local/control-plane.ts";
+import { ControlPlane } from "../../local/control-plane.ts";
+import { removeScratch, scratchFolder } from "../../local/process.ts";
 import { UserError } from "../../model/errors.ts";
 import type { KubeObject, Labels, Pod, PodSpec } from "../../model/kubernetes/objects.ts";
 import { createdLabels } from "../../model/stack/namespaces.ts";
@@ -42,7 +43,7 @@ export function examplePod(
   };
 }
 
-async function putInForce({ client }: ThrowawayPlane, stack: Stack, namespaces: Record<string, Labels>): Promise<void> {
+async function putInForce({ client }: ControlPlane, stack: Stack, namespaces: Record<string, Labels>): Promise<void> {
   for (const policy of stack.customPolicies ?? []) {
     const fault = await compileFault(client, policy);
     if (fault) throw new UserError(fault);
@@ -65,9 +66,14 @@ export async function startAdmission(
     process.emitWarning(
       `Only Kyverno runs policy ${policy.name}, so it is not in force here. Test it with Kyverno's CLI.`,
     );
-  const plane = await ControlPlane.throwaway(MANIFEST_ADMISSION_OFF);
-  await putInForce(plane, stack, namespaces).catch(async (error: unknown) => {
+  const dir = scratchFolder();
+  const plane = await ControlPlane.start(dir, { withoutAdmission: MANIFEST_ADMISSION_OFF });
+  const stop = async (): Promise<void> => {
     await plane.stop();
+    removeScratch(dir);
+  };
+  await putInForce(plane, stack, namespaces).catch(async (error: unknown) => {
+    await stop();
     throw error;
   });
   const admit = async <T extends KubeObject>(object: T): Promise<Verdict<T>> => {
@@ -80,7 +86,7 @@ export async function startAdmission(
   const nameOf = ({ kind, metadata }: KubeObject): string => `${kind} ${metadata.name}`;
   return {
     admit,
-    stop: plane.stop,
+    stop,
     async assertAdmitted(object) {
       const { admitted, refusal } = await admit(object);
       return admitted ?? assert.fail(`${nameOf(object)} was refused: ${refusal}`);

@@ -56,6 +56,16 @@ describe("a custom policy", () => {
     }
   });
 
+  it("meets Kubernetes' default roles in the test helper, from its first question", async () => {
+    const mayList = 'authorizer.serviceAccount("kube-public", "none").path("/openid/v1/jwks").check("get").allowed()';
+    const signs =
+      'authorizer.serviceAccount("kube-system", "bootstrap-signer").group("").resource("configmaps").namespace("kube-public").check("list").allowed()';
+    const cluster = await startAdmission(
+      customFile([refusing("roles", `${mayList} && ${signs}`, { only: "native" })], MINIMAL),
+    );
+    await cluster.assertAdmitted(examplePod()).finally(cluster.stop);
+  });
+
   it("is refused if it is only native, and the cluster has no such form", () => {
     const stamp = {
       type: "mutation",
