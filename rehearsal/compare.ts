@@ -7,7 +7,7 @@ import { workloadKey } from "../model/kubernetes/pods.ts";
 import { isAboutRoom, isTooLarge, poolsIn, type Reason } from "../model/kubernetes/reasons.ts";
 import { retryWaiting } from "./changes/drain.ts";
 import { restartAll } from "./changes/restart.ts";
-import { crowdedOut, withLittleRoom } from "./crowding.ts";
+import { crowdedOutBy } from "./crowding.ts";
 import { nextPods, peakPods, surgePods } from "./future-pods.ts";
 import { type Change, type Failure, type Fate, failuresOf, type Outcome } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
@@ -87,19 +87,12 @@ async function crowdingTroubles(
   [start, before, after]: readonly [World, World, World],
   known: readonly Trouble[],
 ): Promise<Trouble[]> {
-  const keysOf = (some: readonly Failure[]) => new Set(some.map(({ replica }) => workloadKey(replica.workload)));
-  const failing = keysOf(known.filter(({ stage }) => stage === "next"));
+  const failing = new Set(
+    known.filter(({ stage }) => stage === "next").map(({ replica }) => workloadKey(replica.workload)),
+  );
   const idle = nextPods(start).filter(({ workload }) => !failing.has(workloadKey(workload)));
-  const failures = await crowdedOut(programs, after, await withLittleRoom(programs, after, idle));
-  const crowded = keysOf(failures);
-  const suspects = idle.filter(({ workload }) => crowded.has(workloadKey(workload)));
-  const anyway = keysOf(await crowdedOut(programs, withDrainedPoolsOpen(before), suspects));
-  return failures.map((failure) => ({
-    ...failure,
-    stage: "next",
-    isCrowdedOut: true,
-    isOlder: anyway.has(workloadKey(failure.replica.workload)),
-  }));
+  const failures = await crowdedOutBy(programs, [withDrainedPoolsOpen(before), after], idle);
+  return failures.map((failure) => ({ ...failure, stage: "next", isCrowdedOut: true }));
 }
 
 class Blame {
@@ -187,7 +180,6 @@ export async function compare(programs: Programs, world: World, { ways, touched 
   );
   const all = [...troubles, ...blame.troubles(future)];
   const wouldPass = all.every(({ stage, isOlder }) => isOlder || stage === "peak" || stage === "surge");
-  if (wouldPass && (touched.size > 0 || blame.moves.length > 0))
-    all.push(...(await crowdingTroubles(programs, [start, before.world, after.world], all)));
+  if (wouldPass) all.push(...(await crowdingTroubles(programs, [start, before.world, after.world], all)));
   return { before, after, troubles: all, moves: blame.moves };
 }

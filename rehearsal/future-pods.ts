@@ -43,7 +43,7 @@ export function nextPods(world: World): Replica[] {
 }
 
 /** A StatefulSet's further replicas get disks of their own. */
-export function another({ origin, workload }: Replica, suffix: string, labels = origin.metadata.labels): Replica {
+function another({ origin, workload }: Replica, suffix: string, labels = origin.metadata.labels): Replica {
   const volumes = workload.kind === "StatefulSet" ? [] : origin.spec.volumes;
   const metadata = { ...origin.metadata, name: `${workload.name}-${suffix}`, labels };
   const pod: Pod = { ...origin, metadata, spec: { ...origin.spec, nodeName: undefined, volumes } };

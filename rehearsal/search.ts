@@ -1,13 +1,17 @@
 // Questions that take more than one `simulate`.
 import { groupBy } from "../model/collections.ts";
 import type { Host } from "../model/kubernetes/hosts.ts";
+import type { LabelSelector, Pod } from "../model/kubernetes/objects.ts";
 import { workloadKey } from "../model/kubernetes/pods.ts";
+import { selects } from "../model/kubernetes/selectors.ts";
 import { addPods, placePods } from "./changes/add-pods.ts";
 import { onlyNodes } from "./changes/set-nodes.ts";
-import { type Failure, failuresOf } from "./outcome.ts";
+import { type Change, type Failure, failuresOf } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import { simulate } from "./simulate.ts";
 import type { Replica, World } from "./world.ts";
+
+const keyOf = ({ workload }: Replica): string => workloadKey(workload);
 
 /** The first number from `low` for which `holds` is true, taking it to be true at `high`. */
 export async function firstThat(
@@ -35,21 +39,50 @@ export async function nearestThat(
   return undefined;
 }
 
-/** Adds each workload's replicas with no other workload's beside them. If all fit together, one rehearsal is enough. */
+/** The selectors under which another pod's coming can let this one in: its required partners, and its hard spread. */
+const helpersOf = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): (LabelSelector | undefined)[] =>
+  [
+    ...(affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
+    ...topologySpreadConstraints.filter(({ whenUnsatisfiable }) => whenUnsatisfiable === "DoNotSchedule"),
+  ].map(({ labelSelector }) => labelSelector);
+
+/** The workloads that may have found their place only through another of these. */
+function helpedByOthers(replicas: readonly Replica[]): string[] {
+  const oneEach = [...new Map(replicas.map((replica) => [keyOf(replica), replica.pod]))];
+  const isHelped = ([key, pod]: [string, Pod]): boolean =>
+    helpersOf(pod).some((selector) =>
+      oneEach.some(([other, { metadata }]) => other !== key && selects(selector, metadata.labels)),
+    );
+  return oneEach.filter(isHelped).map(([key]) => key);
+}
+
+/**
+ * Adds each workload's replicas with no other workload's beside them. What fits together also fits alone, so one
+ * rehearsal will do for many, unless one pod lets another in.
+ */
 export async function failuresAlone(
   programs: Programs,
   world: World,
   replicas: readonly Replica[],
+  add: (some: readonly Replica[]) => Change = addPods,
 ): Promise<Failure[]> {
-  const failures = async (some: readonly Replica[]): Promise<Failure[]> => {
-    const ids = new Set(some.map(({ id }) => id));
-    return failuresOf(await simulate(programs, world, [addPods(some)])).filter(({ replica }) => ids.has(replica.id));
+  const attempt = async (some: readonly Replica[]): Promise<{ failures: Failure[]; placed: Replica[] }> => {
+    const [ids, outcome] = [new Set(some.map(({ id }) => id)), await simulate(programs, world, [add(some)])];
+    return {
+      failures: failuresOf(outcome).filter(({ replica }) => ids.has(replica.id)),
+      placed: some.flatMap(({ id }) => outcome.world.replicas.get(id) ?? []),
+    };
   };
-  const byWorkload = groupBy(replicas, ({ workload }) => workloadKey(workload));
-  const [together, alone] = [await failures(replicas), [] as Failure[]];
-  if (byWorkload.size === 1) return together;
-  for (const key of new Set(together.map(({ replica }) => workloadKey(replica.workload))))
-    alone.push(...(await failures(byWorkload.get(key) ?? [])));
+  const [byWorkload, alone] = [groupBy(replicas, keyOf), [] as Failure[]];
+  if (byWorkload.size === 1) return (await attempt(replicas)).failures;
+  // A pod that preempts may free more than it needs, for one that could not have.
+  const ranks = groupBy(replicas, ({ pod: { spec } }) => `${spec.priority ?? 0} ${spec.preemptionPolicy === "Never"}`);
+  const inDoubt = new Set<string>();
+  for (const equals of ranks.values()) {
+    const { failures, placed } = await attempt(equals);
+    for (const key of [...failures.map(({ replica }) => keyOf(replica)), ...helpedByOthers(placed)]) inDoubt.add(key);
+  }
+  for (const key of inDoubt) alone.push(...(await attempt(byWorkload.get(key) ?? [])).failures);
   return alone;
 }
 

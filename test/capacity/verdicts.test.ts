@@ -89,6 +89,17 @@ const BURST = {
 const WITH_NAP = { cluster: { allowAutoscalerWithNap: true }, pools: { burst: { ...BURST, labels: { nap: "on" } } } };
 const NAP_NODES = nodesOf(stackOf(BASE, WITH_NAP), "burst", 1);
 
+/** The last apps node has 2.66 CPU free, and 1.66 once the pod of `web` that a cut displaces has come. */
+const CROWDED = [
+  replicas("web", 2, PLATFORM, { cpu: "1", affinity: apart("web") }),
+  replicas("ballast", 2, APPS, { cpu: "3", ...ON_APPS }),
+  replicas("light", 1, [APPS[2]], { cpu: "1200m", ...ON_APPS }),
+].flat();
+const ROOMY = {
+  pools: { big: { role: "apps", vmSize: SIZE, zones: ["1"], nodes: 3, taints: ["db=only:NoSchedule"] } },
+};
+const ROOMY_NODES = nodesOf(stackOf(BASE, ROOMY), "big");
+
 /** Each is the change, the cluster as a function of whether it is harmed, and what a harmed one is told. */
 const HARMS = {
   "a CronJob between runs": [
@@ -98,13 +109,72 @@ const HARMS = {
   ],
   "pods that take an idle workload's room when they restart": [
     CUT,
+    (harmed) => [CROWDED, workload("CronJob", "backup", { cpu: harmed ? "2" : "1", ...ON_APPS })],
+    ["error cannot-start backup cpu"],
+  ],
+  "the same, where a quota has room for just that pod": [
+    CUT,
     (harmed) => [
-      replicas("web", 2, PLATFORM, { cpu: "1", affinity: apart("web") }),
-      replicas("ballast", 2, APPS, { cpu: "3", ...ON_APPS }),
-      replicas("light", 1, [APPS[2]], { cpu: "1200m", ...ON_APPS }),
-      workload("CronJob", "backup", { cpu: harmed ? "2" : "1", ...ON_APPS }),
+      CROWDED,
+      workload("CronJob", "backup", { namespace: "batch", cpu: harmed ? "2" : "1", ...ON_APPS }),
+      merged(inShop("ResourceQuota", { hard: { "requests.cpu": "2" } }), { metadata: { namespace: "batch" } }),
     ],
     ["error cannot-start backup cpu"],
+  ],
+  "the same, where its disk keeps it from a roomy zone": [
+    { from: ROOMY, ...CUT },
+    (harmed) => {
+      const db = workload("StatefulSet", "db", {
+        replicas: 0,
+        cpu: "2",
+        tolerations: [{ key: "db", operator: "Exists" }],
+        ...ON_APPS,
+      });
+      return [
+        ...[PLATFORM, ROOMY_NODES, CROWDED],
+        disk("data-db-0", (harmed ? APPS[2] : ROOMY_NODES[0]).metadata.labels[ZONE]),
+        merged(db, { spec: { volumeClaimTemplates: [{ metadata: { name: "data" } }] } }),
+      ];
+    },
+    ["error cannot-start db volume-zone"],
+  ],
+  "the same, where it wants many small pods": [
+    CUT,
+    (harmed) => [CROWDED, deployment("fleet", { replicas: harmed ? 6 : 5, cpu: "500m", ...ON_APPS })],
+    ["error cannot-start fleet cpu"],
+  ],
+  "the same, where only a rule changes": [
+    {
+      from: { policy: { mode: "enforce" }, namespaces: { batch: { pool: "platform" } } },
+      namespaces: { batch: { pool: "apps" } },
+    },
+    (harmed) => [
+      ["a", "b", "c"].flatMap((name, index) => replicas(name, 1, [APPS[index % 2]], { cpu: "1500m", ...ON_APPS })),
+      workload("CronJob", "backup", { namespace: "batch", cpu: harmed ? "3" : "1" }),
+    ],
+    ["error cannot-start backup cpu"],
+  ],
+  "room that only another idle workload would make, by preemption": [
+    { from: platform({ nodes: { min: 3, max: 4 } }), pools: { apps: { nodes: 2 } } },
+    (harmed) => [
+      replicas("web", 2, APPS, { cpu: "3600m", ...ON_APPS }),
+      workload("CronJob", "backup", { cpu: harmed ? "300m" : "100m", ...ON_APPS }),
+      priorityClass("high"),
+      workload("CronJob", "urgent", { cpu: "300m", priorityClassName: "high", ...ON_APPS }),
+    ],
+    ["error cannot-start backup cpu"],
+  ],
+  "a partner that is itself idle": [
+    UNLABEL,
+    (harmed) => [
+      onLast("cache", {
+        nodeSelector: undefined,
+        affinity: anyOf([is(harmed ? "disk" : "agentpool", "Exists")], [is(POOL, "In", "apps")]),
+      }),
+      workload("CronJob", "warm-up", { labels: { app: "cache" }, ...ON_PLATFORM }),
+      workload("CronJob", "reader", { affinity: beside("cache"), ...ON_PLATFORM }),
+    ],
+    ["error cannot-start reader affinity"],
   ],
   "a custom kind with a pod template": [
     platform({ labels: { disk: undefined } }),
@@ -318,6 +388,24 @@ describe("a plan's verdict", () => {
       assert.deepEqual([alarms(harmed), alarms(spared)], [told, []]);
     });
   }
+
+  it("does not put it down to a change elsewhere when restarts may take an idle workload's room", async () => {
+    const running = [
+      [1, "500m"],
+      [1, "1500m"],
+      [0, "1500m"],
+      [0, "500m"],
+    ].map(([at, cpu], index) => replicas(`web${index}`, 1, [APPS[at]], { cpu, ...ON_APPS }));
+    const cluster = [...running, workload("CronJob", "backup", { cpu: "3300m", ...ON_APPS })];
+    // The scheduler's ties decide whether they take it, which they do in two runs of three.
+    for (let run = 0; run < 6; run++) {
+      const { findings } = await planOf(platform({ labels: { team: "web" } }), cluster);
+      assert.deepEqual(
+        findings.filter(({ name }) => name === "backup"),
+        [],
+      );
+    }
+  });
 
   it("reads a NAP pool's old labels from a preview, where there is no base file", async () => {
     const [before, head] = [
