@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { isReady } from "../../model/kubernetes/pods.ts";
 import { plan } from "../../operations/plan/plan.ts";
 import { checkRetirement, poolToRetire } from "../../operations/retire/check.ts";
@@ -55,7 +56,9 @@ neverFalselyPasses("a verdict, against the same change on a live control plane",
   const result = await verdictOn(cluster, base, head);
   const harm = await harmOf(cluster, base, head, couldStart);
   const mayBeChance = result.verdict === "pass" && harm.some((one) => one.endsWith("cannot start"));
-  const anyway = mayBeChance ? await lostAnyway(cluster, scenario, base) : new Set();
+  // Some seeds draw edits that alter nothing. Restarts alone can still part a pod from the partner that it needs.
+  const isNoChange = isDeepStrictEqual(base.stack, head?.stack);
+  const anyway = new Set(isNoChange ? harm : mayBeChance ? await lostAnyway(cluster, scenario, base) : []);
   if (harm.some((one) => anyway.has(one))) console.log(`Seed ${seed}: ${harm}, without the change too`);
   return { result, layout, harm: harm.filter((one) => !anyway.has(one)) };
 });
