@@ -28,9 +28,9 @@ export async function shortWorkloads(cluster) {
 }
 
 /** Deletes each pod in turn, and names the workloads that are short of one afterwards. */
-export async function restartAll(cluster) {
+export async function restartAll(cluster, among = () => true) {
   const short = await shortWorkloads(cluster);
-  for (const pod of (await cluster.pods()).filter((one) => !isDaemon(one))) {
+  for (const pod of (await cluster.pods()).filter((one) => !isDaemon(one) && among(one))) {
     await cluster.client.delete(pod);
     short.push(...(await shortWorkloads(cluster)));
   }
@@ -62,6 +62,8 @@ export async function build(cluster, { daemonSets, objects, limits }, stack) {
   for (const object of limits) await cluster.client.create(object);
   const mayNotReturn = limits.length > 0 || /requiredDuring|DoNotSchedule/.test(JSON.stringify(await cluster.pods()));
   while (mayNotReturn && (await restartAll(cluster)).length > 0);
+  // A partner may have moved away after the pod that needs it came back.
+  while ((await restartAll(cluster, ({ spec }) => spec.affinity?.podAffinity)).length > 0);
 }
 
 export const liveSnapshot = async (cluster) => snapshotOf(strippedItems(await takeSnapshot(cluster.client)));
