@@ -12,7 +12,7 @@ import { nextPods, peakPods, surgePods } from "./future-pods.ts";
 import { type Change, type Failure, type Fate, failuresOf, type Outcome } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import { placementOf } from "./programs/scheduler-objects.ts";
-import { failuresAlone } from "./search.ts";
+import { failuresAlone, keysOf } from "./search.ts";
 import { simulate } from "./simulate.ts";
 import type { World } from "./world.ts";
 
@@ -87,9 +87,7 @@ async function crowdingTroubles(
   [start, before, after]: readonly [World, World, World],
   known: readonly Trouble[],
 ): Promise<Trouble[]> {
-  const failing = new Set(
-    known.filter(({ stage }) => stage === "next").map(({ replica }) => workloadKey(replica.workload)),
-  );
+  const failing = keysOf(known.filter(({ stage }) => stage === "next"));
   const idle = nextPods(start).filter(({ workload }) => !failing.has(workloadKey(workload)));
   const failures = await crowdedOutBy(programs, [withDrainedPoolsOpen(before), after], idle);
   return failures.map((failure) => ({ ...failure, stage: "next", isCrowdedOut: true }));
@@ -174,7 +172,7 @@ export async function compare(programs: Programs, world: World, { ways, touched 
     if (!isSound(other)) worst = other;
   }
   const { after, blame, troubles } = worst;
-  const named = new Set(troubles.filter(({ isOlder }) => !isOlder).map(({ replica }) => workloadKey(replica.workload)));
+  const named = keysOf(troubles.filter(({ isOlder }) => !isOlder));
   const future = (await futureFailures(programs, start, after.world)).filter(
     ({ replica }) => !named.has(workloadKey(replica.workload)),
   );

@@ -1,13 +1,12 @@
 // Whether running pods, by landing elsewhere at a restart, can take the last room of a workload that runs none.
 import { groupBy } from "../model/collections.ts";
 import { accepts, hostName } from "../model/kubernetes/hosts.ts";
-import { workloadKey } from "../model/kubernetes/pods.ts";
 import { placePods } from "./changes/add-pods.ts";
 import { type Wandering, wander } from "./changes/wander.ts";
 import { newPods } from "./new-pods.ts";
 import type { Failure } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
-import { failuresAlone } from "./search.ts";
+import { failuresAlone, keyOf, keysOf } from "./search.ts";
 import { simulate } from "./simulate.ts";
 import { surroundingsIn } from "./surroundings.ts";
 import type { Replica, World } from "./world.ts";
@@ -18,9 +17,6 @@ const AMPLE = 5;
 const WANDERINGS: Wandering[] = [false, true].flatMap((isReversed) =>
   [true, false].map((overlaps) => ({ overlaps, isReversed })),
 );
-
-const keyOf = ({ workload }: Replica): string => workloadKey(workload);
-const keysOf = (failures: readonly Failure[]): Set<string> => new Set(failures.map(({ replica }) => keyOf(replica)));
 
 /** They keep its volumes, which may tie it to a zone. */
 const copiesOf = (replica: Replica): Replica[] =>

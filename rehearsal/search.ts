@@ -11,7 +11,9 @@ import type { Programs } from "./programs/index.ts";
 import { simulate } from "./simulate.ts";
 import type { Replica, World } from "./world.ts";
 
-const keyOf = ({ workload }: Replica): string => workloadKey(workload);
+export const keyOf = ({ workload }: Replica): string => workloadKey(workload);
+export const keysOf = (failures: readonly Failure[]): Set<string> =>
+  new Set(failures.map(({ replica }) => keyOf(replica)));
 
 /** The first number from `low` for which `holds` is true, taking it to be true at `high`. */
 export async function firstThat(
@@ -80,7 +82,7 @@ export async function failuresAlone(
   const inDoubt = new Set<string>();
   for (const equals of ranks.values()) {
     const { failures, placed } = await attempt(equals);
-    for (const key of [...failures.map(({ replica }) => keyOf(replica)), ...helpedByOthers(placed)]) inDoubt.add(key);
+    for (const key of [...keysOf(failures), ...helpedByOthers(placed)]) inDoubt.add(key);
   }
   for (const key of inDoubt) alone.push(...(await attempt(byWorkload.get(key) ?? [])).failures);
   return alone;
