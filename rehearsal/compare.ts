@@ -5,16 +5,17 @@ import { groupBy } from "../model/collections.ts";
 import { hostName } from "../model/kubernetes/hosts.ts";
 import { workloadKey } from "../model/kubernetes/pods.ts";
 import { isAboutRoom, isTooLarge, poolsIn, type Reason } from "../model/kubernetes/reasons.ts";
+import { chancyTroubles } from "./chance/trials.ts";
 import { retryWaiting } from "./changes/drain.ts";
+import type { Order } from "./changes/order.ts";
 import { restartAll } from "./changes/restart.ts";
-import { crowdedOutBy } from "./crowding.ts";
 import { nextPods, peakPods, surgePods } from "./future-pods.ts";
 import { type Change, type Failure, type Fate, failuresOf, type Outcome } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import { placementOf } from "./programs/scheduler-objects.ts";
 import { failuresAlone, keysOf } from "./search.ts";
 import { simulate } from "./simulate.ts";
-import type { World } from "./world.ts";
+import { type World, withDrainedPoolsOpen } from "./world.ts";
 
 /**
  * Which pod a failure is about: one that runs or waits now, one that the change makes, the next one of a workload
@@ -27,8 +28,8 @@ export type Trouble = Failure & {
   stage: Stage;
   /** It holds without the change too. */
   isOlder: boolean;
-  /** It has room until running pods restart and land there. */
-  isCrowdedOut?: boolean;
+  /** It fails in some runs only, by the order of pods and the scheduler's ties. */
+  isChancy?: boolean;
 };
 export type Move = Extract<Fate, { kind: "moves" }>;
 
@@ -42,8 +43,8 @@ export interface Comparison {
 }
 
 export interface Proposal {
-  /** The ways in which it may unfold. The first that leaves a pod without a place counts. */
-  ways: readonly [readonly Change[], ...(readonly Change[])[]];
+  /** What it does, when pods that are evicted at once come back in this order. */
+  changesIn: (order: Order) => readonly Change[];
   /** The names of the pools that it alters. */
   touched: ReadonlySet<string>;
 }
@@ -73,24 +74,6 @@ async function futureFailures(programs: Programs, start: World, world: World): P
   for (const [stage, podsOf] of questions)
     for (const failure of await failuresAlone(programs, world, podsOf(start))) failures.push({ ...failure, stage });
   return failures;
-}
-
-/** A pool that is drained already still counts as the place of the workloads that would run there. */
-const withDrainedPoolsOpen = (world: World): World => ({
-  ...world,
-  pools: world.pools.map((pool) => ({ ...pool, max: pool.max || 1 })),
-});
-
-/** Idle workloads that can start right after the change, and not once running pods have moved. */
-async function crowdingTroubles(
-  programs: Programs,
-  [start, before, after]: readonly [World, World, World],
-  known: readonly Trouble[],
-): Promise<Trouble[]> {
-  const failing = keysOf(known.filter(({ stage }) => stage === "next"));
-  const idle = nextPods(start).filter(({ workload }) => !failing.has(workloadKey(workload)));
-  const failures = await crowdedOutBy(programs, [withDrainedPoolsOpen(before), after], idle);
-  return failures.map((failure) => ({ ...failure, stage: "next", isCrowdedOut: true }));
 }
 
 class Blame {
@@ -151,7 +134,7 @@ class Blame {
   }
 }
 
-export async function compare(programs: Programs, world: World, { ways, touched }: Proposal): Promise<Comparison> {
+export async function compare(programs: Programs, world: World, { changesIn, touched }: Proposal): Promise<Comparison> {
   // Both sides start from one placement of the pods that wait, or chance alone would make them differ.
   const { world: start } = await simulate(programs, world, [retryWaiting]);
   const before = await simulate(programs, start, [restartAll]);
@@ -159,16 +142,15 @@ export async function compare(programs: Programs, world: World, { ways, touched 
     ...staged(before, start),
     ...(await futureFailures(programs, start, withDrainedPoolsOpen(before.world))),
   ];
-  const unfold = async (changes: readonly Change[]) => {
-    const after = await simulate(programs, start, [...changes, restartAll]);
+  const unfold = async (order: Order) => {
+    const after = await simulate(programs, start, [...changesIn(order), restartAll]);
     const blame = new Blame(start, before, older, after, touched);
     return { after, blame, troubles: blame.troubles(staged(after, start)) };
   };
   const isSound = ({ troubles }: { troubles: Trouble[] }): boolean => troubles.every(({ isOlder }) => isOlder);
-  let worst = await unfold(ways[0]);
-  for (const way of ways.slice(1)) {
-    if (!isSound(worst) || !worst.blame.moves.some(({ when }) => when === "now")) break;
-    const other = await unfold(way);
+  let worst = await unfold("largest first");
+  if (isSound(worst) && worst.blame.moves.filter(({ when }) => when === "now").length > 1) {
+    const other = await unfold("smallest first");
     if (!isSound(other)) worst = other;
   }
   const { after, blame, troubles } = worst;
@@ -176,8 +158,9 @@ export async function compare(programs: Programs, world: World, { ways, touched 
   const future = (await futureFailures(programs, start, after.world)).filter(
     ({ replica }) => !named.has(workloadKey(replica.workload)),
   );
-  const all = [...troubles, ...blame.troubles(future)];
-  const wouldPass = all.every(({ stage, isOlder }) => isOlder || stage === "peak" || stage === "surge");
-  if (wouldPass) all.push(...(await crowdingTroubles(programs, [start, before.world, after.world], all)));
-  return { before, after, troubles: all, moves: blame.moves };
+  const comparison = { before, after, troubles: [...troubles, ...blame.troubles(future)], moves: blame.moves };
+  if (comparison.troubles.some(({ stage, isOlder }) => !isOlder && stage !== "peak" && stage !== "surge"))
+    return comparison;
+  const chancy = await chancyTroubles(programs, start, changesIn("as listed"), comparison);
+  return { ...comparison, troubles: [...comparison.troubles, ...chancy] };
 }

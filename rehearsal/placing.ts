@@ -6,9 +6,9 @@ import { dependsOnOtherPods } from "../model/kubernetes/pods.ts";
 import type { Reason } from "../model/kubernetes/reasons.ts";
 import type { Scheduler } from "./programs/scheduler.ts";
 import type { Profile } from "./programs/scheduler-process.ts";
-import { addedTo, including, isStopped } from "./scale-set.ts";
+import { including, spareHosts } from "./scale-set.ts";
 import { explainerFor } from "./why-no-node.ts";
-import { hostsOfPool, type Replica, seatedIn, type World } from "./world.ts";
+import { type Replica, seatedIn, type World } from "./world.ts";
 
 /** The cluster autoscaler adds no node for a pod of lower priority. */
 const LEAST_PRIORITY_TO_GROW = -10;
@@ -83,12 +83,7 @@ class Placing {
   /** Offers every node that the pools may add. `world` then holds them all, used or not. */
   async grow(): Promise<Host[]> {
     const waiting = [...this.failures.keys()].filter((one) => priorityOf(one) >= LEAST_PRIORITY_TO_GROW);
-    const spares = this.world.pools.flatMap((layout) => {
-      const own = hostsOfPool(this.world, layout.name);
-      const room = layout.min < layout.max ? layout.max - own.filter((host) => !isStopped(host)).length : 0;
-      const count = Math.min(room, waiting.length * Math.max(1, layout.zones.length));
-      return count > 0 ? addedTo(this.world, own, count, layout) : [];
-    });
+    const spares = spareHosts(this.world, waiting.length);
     if (spares.length === 0) return [];
     this.world = including(this.world, spares);
     await this.tryAll(waiting, "pack");

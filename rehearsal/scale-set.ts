@@ -16,7 +16,7 @@ import { workloadKey, workloadOf } from "../model/kubernetes/pods.ts";
 import type { PoolLayout } from "../model/stack/pool.ts";
 import { ZONE_KEYS } from "../model/stack/pool-keys.ts";
 import { LABEL } from "../model/well-known.ts";
-import type { World } from "./world.ts";
+import { hostsOfPool, type World } from "./world.ts";
 
 /** The instance id ends the provider id in decimal, and the node's name in base 36. */
 function instanceId({ node }: Host): number {
@@ -130,6 +130,16 @@ export function addedTo(world: World, hosts: readonly Host[], count: number, lay
     (pod) => !pod.spec.nodeName || attracted.has(workloadKey(workloadOf(pod))),
   );
   return [...started, ...added].map((host) => withDaemons(host, daemonSets));
+}
+
+/** The nodes that autoscalers may yet add: at most `perZone` for each zone of a pool. */
+export function spareHosts(world: World, perZone: number): Host[] {
+  return world.pools.flatMap((layout) => {
+    const own = hostsOfPool(world, layout.name);
+    const room = layout.min < layout.max ? layout.max - own.filter((host) => !isStopped(host)).length : 0;
+    const count = Math.min(room, perZone * Math.max(1, layout.zones.length));
+    return count > 0 ? addedTo(world, own, count, layout) : [];
+  });
 }
 
 /** The world with these hosts in it, each in place of any of its name. */

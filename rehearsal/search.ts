@@ -42,14 +42,14 @@ export async function nearestThat(
 }
 
 /** The selectors under which another pod's coming can let this one in: its required partners, and its hard spread. */
-const helpersOf = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): (LabelSelector | undefined)[] =>
+export const helpersOf = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): (LabelSelector | undefined)[] =>
   [
     ...(affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
     ...topologySpreadConstraints.filter(({ whenUnsatisfiable }) => whenUnsatisfiable === "DoNotSchedule"),
   ].map(({ labelSelector }) => labelSelector);
 
 /** The workloads that may have found their place only through another of these. */
-function helpedByOthers(replicas: readonly Replica[]): string[] {
+export function helpedByOthers(replicas: readonly Replica[]): string[] {
   const oneEach = [...new Map(replicas.map((replica) => [keyOf(replica), replica.pod]))];
   const isHelped = ([key, pod]: [string, Pod]): boolean =>
     helpersOf(pod).some((selector) =>

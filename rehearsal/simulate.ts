@@ -5,11 +5,10 @@ import { groupBy } from "../model/collections.ts";
 import { evictionJudge } from "../model/kubernetes/budgets.ts";
 import { accepts, type Host, hostName, isUsable } from "../model/kubernetes/hosts.ts";
 import { type Node, type Pod, qualifiedName } from "../model/kubernetes/objects.ts";
-import { dependsOnOtherPods, isRecreated, podRequests } from "../model/kubernetes/pods.ts";
+import { dependsOnOtherPods, isRecreated } from "../model/kubernetes/pods.ts";
 import type { Reason } from "../model/kubernetes/reasons.ts";
 import type { Snapshot } from "../model/kubernetes/snapshot.ts";
 import { isJobsLastTry, isTiedToNode } from "../model/kubernetes/templates.ts";
-import { RESOURCES } from "../model/kubernetes/usage.ts";
 import { hasPremiumDisk, reachesVolumes } from "../model/kubernetes/volumes.ts";
 import { LABEL } from "../model/well-known.ts";
 import { type NewPod, newPods } from "./new-pods.ts";
@@ -17,22 +16,8 @@ import type { Change, Fate, Outcome, Step, When } from "./outcome.ts";
 import { place, type Waiting } from "./placing.ts";
 import type { Programs } from "./programs/index.ts";
 import { exceededQuota } from "./quotas.ts";
-import type { PodId, Replica, World } from "./world.ts";
-
-/** Whether the room that a pod leaves is enough for its replacement. */
-function asksForNoMore(old: Pod, pod: Pod): boolean {
-  const [before, after] = [podRequests(old), podRequests(pod)];
-  return RESOURCES.every((resource) => after[resource] <= before[resource]);
-}
-
-/** Takes a pod's room, and counts for no other pod's spread or affinity. */
-function placeholderFor({
-  metadata: { name, namespace },
-  spec: { containers, initContainers, overhead, resources, priority },
-  ...pod
-}: Pod): Pod {
-  return { ...pod, metadata: { name, namespace }, spec: { containers, initContainers, overhead, resources, priority } };
-}
+import { asksForNoMore } from "./room.ts";
+import { type PodId, placeholderFor, type Replica, type World } from "./world.ts";
 
 function whyNotRecreated(pod: Pod, snapshot: Snapshot): "no-controller" | "tied-to-node" | "last-try" | undefined {
   if (!isRecreated(pod)) return "no-controller";

@@ -1,16 +1,15 @@
 // Pods that come at once reach the scheduler in no set order, and it breaks ties at random. Where that can decide
 // whether they fit, a question is asked several times, and the worst answer counts.
-import { groupBy, sum } from "../model/collections.ts";
-import { accepts, type Host, hostName, isUsable } from "../model/kubernetes/hosts.ts";
+import { sum } from "../model/collections.ts";
+import { accepts, type Host, isUsable } from "../model/kubernetes/hosts.ts";
 import type { Pod } from "../model/kubernetes/objects.ts";
-import { controllerOf, dependsOnOtherPods, podRequests } from "../model/kubernetes/pods.ts";
-import { parseUnits } from "../model/kubernetes/quantity.ts";
+import { podRequests } from "../model/kubernetes/pods.ts";
 import { isAboutRoom } from "../model/kubernetes/reasons.ts";
-import { allocatableOf, RESOURCES, total } from "../model/kubernetes/usage.ts";
-import { claimsOf } from "../model/kubernetes/volumes.ts";
+import { RESOURCES, total } from "../model/kubernetes/usage.ts";
 import { inOrder } from "./changes/order.ts";
 import type { Failure, Outcome } from "./outcome.ts";
-import { type Replica, seatedIn, type World } from "./world.ts";
+import { isPlain, roomsIn } from "./room.ts";
+import type { Replica, World } from "./world.ts";
 
 const MOST_WAYS = 12;
 /** How many pods the further ways of one question may place. Among many pods, one order is much like another. */
@@ -23,27 +22,15 @@ export function arranged(replicas: readonly Replica[], way: number): Replica[] {
   return drawn.sort((a, b) => a.lot - b.lot).map(({ replica }) => replica);
 }
 
-/** Whether a node's CPU, memory and pod slots are all that the pod competes for. */
-function isPlain(pod: Pod): boolean {
-  const isOrdinary = ({ ports, resources }: Pod["spec"]["containers"][number]): boolean =>
-    !ports?.some(({ hostPort }) => hostPort || pod.spec.hostNetwork) &&
-    Object.keys({ ...resources?.limits, ...resources?.requests }).every((name) => name === "cpu" || name === "memory");
-  const isBound = dependsOnOtherPods(pod) || claimsOf(pod).length > 0 || controllerOf(pod)?.kind === "DaemonSet";
-  return !isBound && pod.spec.containers.every(isOrdinary);
-}
-
 /**
  * A bound. To shut a pod out of a node, the others must use up one of the node's three kinds of room, which takes
  * some share of all that they ask of that kind. If those shares add up to more than three, some node stays open.
  */
 function fitsInAnyOrder(world: World, pods: readonly Pod[]): boolean {
   if (!pods.every(isPlain)) return false;
-  const [seated, asked] = [groupBy(seatedIn(world), ([, node]) => node), total(pods.map(podRequests))];
-  const rooms = new Map<Host, { cpu: number; memory: number; pods: number }>();
+  const [roomOn, asked] = [roomsIn(world), total(pods.map(podRequests))];
   const shareToClose = (host: Host, pod: Pod): number => {
-    const own = () => [...host.daemons, ...(seated.get(hostName(host)) ?? []).map(([one]) => one)];
-    const room = rooms.get(host) ?? roomOn(host, own());
-    rooms.set(host, room);
+    const room = roomOn(host);
     const needs = podRequests(pod);
     const shares = RESOURCES.map((resource) => (room[resource] - needs[resource]) / (asked[resource] || 1));
     return Math.max(0, Math.min(...shares, (room.pods - 1) / pods.length));
@@ -57,12 +44,6 @@ function fitsInAnyOrder(world: World, pods: readonly Pod[]): boolean {
     }
     return false;
   });
-}
-
-function roomOn({ node }: Host, pods: readonly Pod[]): { cpu: number; memory: number; pods: number } {
-  const [has, used] = [allocatableOf(node), total(pods.map(podRequests))];
-  const slots = parseUnits(node.status?.allocatable?.pods ?? 110);
-  return { cpu: has.cpu - used.cpu, memory: has.memory - used.memory, pods: slots - pods.length };
 }
 
 export interface Attempt {

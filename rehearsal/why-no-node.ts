@@ -1,14 +1,15 @@
 // Turns the scheduler's sentence into a reason. This is the only place that reads it.
 import { poolLabelOf } from "../model/azure/node-pool.ts";
-import { groupBy, sum, unique } from "../model/collections.ts";
+import { sum, unique } from "../model/collections.ts";
 import { accepts, type Host, hostName, isPassing, isUsable } from "../model/kubernetes/hosts.ts";
 import type { Pod } from "../model/kubernetes/objects.ts";
 import { podRequests } from "../model/kubernetes/pods.ts";
 import type { Reason } from "../model/kubernetes/reasons.ts";
 import { asksFor } from "../model/kubernetes/selectors.ts";
 import { formatTaint, isHard, tolerates } from "../model/kubernetes/taints.ts";
-import { allocatableOf, type Resource } from "../model/kubernetes/usage.ts";
-import { seatedIn, type World } from "./world.ts";
+import { allocatableOf } from "../model/kubernetes/usage.ts";
+import { roomsIn } from "./room.ts";
+import type { World } from "./world.ts";
 
 /** What stops a pod on a node that its selector and tolerations allow, the most telling first. */
 const OBSTACLES = [
@@ -44,15 +45,7 @@ function whyNoneAllowed(pod: Pod, { hosts, poolLabel }: World): Reason {
 
 /** Gives the function that explains a failure in this world. */
 export function explainerFor(world: World): (pod: Pod, failure: string) => Reason {
-  const seated = groupBy(seatedIn(world), ([, node]) => node);
-  const free = new Map<string, number>();
-  const freeOn = (host: Host, resource: Resource): number => {
-    const pods = () => [...host.daemons, ...(seated.get(hostName(host)) ?? []).map(([pod]) => pod)];
-    const key = `${resource} ${hostName(host)}`;
-    if (!free.has(key))
-      free.set(key, allocatableOf(host.node)[resource] - sum(pods().map((pod) => podRequests(pod)[resource])));
-    return free.get(key) ?? 0;
-  };
+  const roomOn = roomsIn(world);
   return (pod, failure) => {
     // The counts are left out, since they take in nodes that only a rehearsal has.
     const clauses = failure
@@ -66,7 +59,7 @@ export function explainerFor(world: World): (pod: Pod, failure: string) => Reaso
     const pools = unique(allowed.map(({ node }) => poolLabelOf(node, world.poolLabel))).sort();
     if (kind === "resource") return { kind, resource: pattern?.exec(words)?.[1] ?? "", pools, words };
     if (kind !== "cpu" && kind !== "memory") return { kind, pools, words };
-    const [needs, mostFree] = [podRequests(pod)[kind], Math.max(0, ...allowed.map((host) => freeOn(host, kind)))];
+    const [needs, mostFree] = [podRequests(pod)[kind], Math.max(0, ...allowed.map((host) => roomOn(host)[kind]))];
     const whenEmpty = allowed.map(
       ({ node, daemons }) => allocatableOf(node)[kind] - sum(daemons.map((daemon) => podRequests(daemon)[kind])),
     );

@@ -85,6 +85,21 @@ export function withHosts(world: World, edit: (host: Host) => Host | undefined):
   return { ...world, hosts: world.hosts.flatMap((host) => edit(host) ?? []) };
 }
 
+/** A pool that is drained already still counts as the place of the workloads that would run there. */
+export const withDrainedPoolsOpen = (world: World): World => ({
+  ...world,
+  pools: world.pools.map((pool) => ({ ...pool, max: pool.max || 1 })),
+});
+
+/** Takes a pod's room, and counts for no other pod's spread or affinity. */
+export function placeholderFor({
+  metadata: { name, namespace },
+  spec: { containers, initContainers, overhead, resources, priority },
+  ...pod
+}: Pod): Pod {
+  return { ...pod, metadata: { name, namespace }, spec: { containers, initContainers, overhead, resources, priority } };
+}
+
 /** Every pod that takes room, DaemonSets' aside, with its node's name. */
 export function seatedIn({ hosts, replicas, held }: World): Map<Pod, string> {
   const names = new Set(hosts.map(hostName));

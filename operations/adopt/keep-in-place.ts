@@ -162,7 +162,10 @@ export function keepInPlace(config: Config, stack: Stack, snapshot: Snapshot): P
   return withPrograms(snapshot, async (programs) => {
     for (let round = 1; ; round++) {
       const head = onceImported(config, rules, "enforce");
-      const comparison = await compare(programs, world, { ways: [[restack(head)]], touched: new Set() });
+      const comparison = await compare(programs, world, {
+        changesIn: (order) => [restack(head, order)],
+        touched: new Set(),
+      });
       const left = upsetsIn(comparison);
       const governed = left.filter(({ workload }) => !exemptNamespaces(head).includes(workload.namespace));
       if (governed.length === 0 || round === ROUNDS)

@@ -6,6 +6,7 @@ import { isAboutRoom } from "../../model/kubernetes/reasons.ts";
 import type { Pool } from "../../model/stack/pool.ts";
 import { isSystem } from "../../model/stack/roles.ts";
 import { drainPool } from "../../rehearsal/changes/drain.ts";
+import type { Order } from "../../rehearsal/changes/order.ts";
 import { removeNodes } from "../../rehearsal/changes/resize-pool.ts";
 import { type Comparison, compare, type Trouble } from "../../rehearsal/compare.ts";
 import type { Change } from "../../rehearsal/outcome.ts";
@@ -25,13 +26,13 @@ export async function rehearseWithout(
   first: readonly Change[] = [],
 ): Promise<Comparison> {
   const { snapshot } = start;
-  const changes: Change[] = [
+  const changesIn = (order: Order): Change[] => [
     ...first,
     (world) => ({ world: { ...world, pools: world.pools.filter((layout) => layout.name !== name) } }),
     ...(provisioner === "nap" ? [] : [drainPool(name)]),
-    (world) => [removeNodes(hostsOfPool(world, name), "largest first")],
+    (world) => [removeNodes(hostsOfPool(world, name), order)],
   ];
-  const comparison = await compare(programs, start, { ways: [changes], touched: new Set([name]) });
+  const comparison = await compare(programs, start, { changesIn, touched: new Set([name]) });
   // The preconditions name these, whether or not the pod would find room.
   const isToldElsewhere = ({ reason }: Trouble): boolean =>
     reason.kind === "no-controller" || reason.kind === "tied-to-node";

@@ -32,12 +32,22 @@ export function severityOf({ stage, isOlder }: Trouble): Severity {
 
 /** What happens, as said of one pod and as the title for `count` pods of `workloads` workloads. */
 function eventOf(trouble: Trouble, count: number, workloads: number): [one: string, many: string] {
-  const { stage, kind, when, isCrowdedOut } = trouble;
+  const { stage, kind, when, isChancy } = trouble;
   const [running, idle] = [plural(count, "running pod"), plural(workloads, "workload")];
-  if (isCrowdedOut)
+  if (isChancy && stage === "next")
     return [
       "Its next pod could not start once running pods have restarted and taken its room",
       `${idle} with no pod running could not start once other pods have restarted`,
+    ];
+  if (isChancy && when === "now")
+    return [
+      "It has no node if the displaced pods come in an unlucky order",
+      `${plural(count, "pod")} would be left without a node if the displaced pods come in an unlucky order`,
+    ];
+  if (isChancy)
+    return [
+      "It runs until its next restart, and has no place then if other pods have restarted first",
+      `${running} would find no node after a restart, if other pods have restarted first`,
     ];
   if (stage === "next") return ["Its next pod could not start", `${idle} with no pod running could not start`];
   if (stage === "peak")
@@ -126,10 +136,10 @@ function namespaceTable(alike: readonly Trouble[]): Table {
   return { title: "", head: ["Namespace", "Pods", "Workloads"], rows };
 }
 
-function likenessOf({ stage, kind, when, reason }: Trouble): string {
+function likenessOf({ stage, kind, when, reason, isChancy }: Trouble): string {
   const { words, ...typed } = reason;
   const shape = "needs" in reason ? [reason.kind, reason.pools, reason.needs > reason.mostEver] : typed;
-  return JSON.stringify([stage, kind, stage === "running" && when, shape, reason.kind === "other" && words]);
+  return JSON.stringify([stage, kind, stage === "running" && when, isChancy, shape, reason.kind === "other" && words]);
 }
 
 const needOf = ({ reason }: Trouble): number => ("needs" in reason ? reason.needs : 0);

@@ -1,11 +1,12 @@
 import { podRequests, workloadKey } from "../../model/kubernetes/pods.ts";
 import type { Replica } from "../world.ts";
 
-/** Pods that come at once reach the scheduler in no set order. These two are the kindest and the hardest. */
-export type Order = "largest first" | "smallest first";
+/** Pods that come at once reach the scheduler in no set order. The first two are the kindest and the hardest. */
+export type Order = "largest first" | "smallest first" | "as listed";
 
 /** By whichever of CPU and memory a pod takes more of, at the usual 4 GiB a core. */
 export function inOrder(replicas: readonly Replica[], order: Order): Replica[] {
+  if (order === "as listed") return [...replicas];
   const sized = replicas.map((replica) => {
     const { cpu, memory } = podRequests(replica.pod);
     return { replica, size: Math.max(cpu, memory / 2 ** 22) };

@@ -1,46 +1,55 @@
-import { isRecreated } from "../../model/kubernetes/pods.ts";
-import { isTiedToNode } from "../../model/kubernetes/templates.ts";
+import type { Pod } from "../../model/kubernetes/objects.ts";
 import type { Change } from "../outcome.ts";
-import type { Replica } from "../world.ts";
+import { type PodId, placeholderFor, type Replica } from "../world.ts";
 
 /** A larger cluster restarts several pods in each step. */
-const MOST_STEPS = 40;
+export const MOST_STEPS = 40;
 
-export interface Wandering {
-  /** The old pod is still there when its replacement is scheduled, as in a rollout. Never so for a StatefulSet. */
-  overlaps: boolean;
-  isReversed: boolean;
-}
+/** A rule with `matchLabelKeys` does not count it, and any other does. */
+const ofOldRevision = ({ metadata, ...pod }: Pod): Pod => ({
+  ...pod,
+  metadata: { ...metadata, labels: { ...metadata.labels, "pod-template-hash": "old" } },
+});
 
-/** A pod that finds no other place gets its old one. */
-function restartFreely(ids: readonly string[], overlaps: boolean): Change {
+/** A pod first looks for free room anywhere. One that finds none gets its old place, or preempts, or has a pool grow. */
+function restartFreely(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean): Change {
   return (before) => {
-    const old = ids.flatMap((id) => before.replicas.get(id) ?? []).filter(({ node }) => node);
-    const ending = old.filter(({ workload }) => overlaps && workload.kind !== "StatefulSet");
-    const held = new Map([...before.held, ...ending.map(({ pod, node = "" }) => [pod, node] as const)]);
+    const old = [...replacements.keys()].flatMap((id) => before.replicas.get(id) ?? []).filter(({ node }) => node);
+    const renewed = (replica: Replica, more?: Partial<Pod["spec"]>): Replica => {
+      const pod = replacements.get(replica.id) ?? replica.pod;
+      return { ...replica, pod: { ...pod, spec: { ...pod.spec, ...more } } };
+    };
+    const held = new Map(before.held);
+    for (const { workload, pod, node = "" } of old) {
+      if (overlaps && workload.kind !== "StatefulSet") held.set(ofOldRevision(pod), node);
+      // Pods of one step stand for restarts in turn, so none may take the place of another.
+      else if (old.length > 1) held.set(placeholderFor(pod), node);
+    }
     return [
-      (world) => ({ world: { ...world, held }, queued: old.map((one) => ({ ...one, pod: { ...one.pod } })) }),
-      (world) => {
-        const homeless = old.filter(({ id }) => !world.replicas.get(id)?.node);
-        return { world: { ...world, held: before.held }, queued: homeless.map((one) => ({ ...one, home: one.node })) };
-      },
+      (world) => ({
+        world: { ...world, held, pools: [] },
+        queued: old.map((one) => renewed(one, { preemptionPolicy: "Never" })),
+      }),
+      (world) => ({
+        world: { ...world, held: before.held, pools: before.pools },
+        queued: old
+          .filter(({ id }) => !world.replicas.get(id)?.node)
+          .map((one) => ({ ...renewed(one), home: one.node })),
+      }),
     ];
   };
 }
 
-/** Running pods restart one after another, each to wherever the scheduler likes best. No pool grows for that. */
-export function wander(isAmong: (replica: Replica) => boolean, { overlaps, isReversed }: Wandering): Change {
-  return ({ replicas, snapshot, pools }) => {
-    const mayMove = ({ node, origin, workload }: Replica): boolean =>
-      node !== undefined && workload.kind !== "DaemonSet" && isRecreated(origin) && !isTiedToNode(origin, snapshot);
-    const ids = [...replicas.values()].filter((one) => mayMove(one) && isAmong(one)).map(({ id }) => id);
-    if (isReversed) ids.reverse();
-    const steps = Array.from({ length: Math.min(ids.length, MOST_STEPS) }, (_, step) =>
-      restartFreely(
-        ids.filter((_, index) => index % MOST_STEPS === step),
-        overlaps,
-      ),
+/**
+ * Replicas get these pods one after another, in the world's order, each wherever the scheduler likes best.
+ * With `overlaps` the old pod is still there meanwhile, as in a rollout.
+ */
+export function wander(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean): Change {
+  return ({ replicas }) => {
+    const rank = new Map([...replicas.keys()].map((id, index) => [id, index]));
+    const inTurn = [...replacements].sort(([a], [b]) => (rank.get(a) ?? 0) - (rank.get(b) ?? 0));
+    return Array.from({ length: Math.min(inTurn.length, MOST_STEPS) }, (_, step) =>
+      restartFreely(new Map(inTurn.filter((_, index) => index % MOST_STEPS === step)), overlaps),
     );
-    return [(world) => ({ world: { ...world, pools: [] } }), ...steps, (world) => ({ world: { ...world, pools } })];
   };
 }

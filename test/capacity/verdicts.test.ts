@@ -89,7 +89,7 @@ const BURST = {
 const WITH_NAP = { cluster: { allowAutoscalerWithNap: true }, pools: { burst: { ...BURST, labels: { nap: "on" } } } };
 const NAP_NODES = nodesOf(stackOf(BASE, WITH_NAP), "burst", 1);
 
-/** The last apps node has 2.66 CPU free, and 1.66 once the pod of `web` that a cut displaces has come. */
+/** The last apps node has 2.66 CPU free, and 1.66 once a cut leaves a rollout of `web` no other node for its extra pod. */
 const CROWDED = [
   replicas("web", 2, PLATFORM, { cpu: "1", affinity: apart("web") }),
   replicas("ballast", 2, APPS, { cpu: "3", ...ON_APPS }),

@@ -1,5 +1,6 @@
 // A control plane with real controllers, on which a test plays Azure. It uses nothing of the rehearsal engine.
 
+import { isDeepStrictEqual } from "node:util";
 import { dryRun } from "../../kube/dry-run.ts";
 import { collectionPath, KIND } from "../../kube/paths.ts";
 import { hasStatus } from "../../kube/transport.ts";
@@ -77,15 +78,19 @@ export class LiveCluster {
     return !(await dryRun(this.client, { ...pod, metadata: { ...pod.metadata, ownerReferences: [owner] } })).admitted;
   }
 
-  /** A quota's count can stay wrong for minutes after a race with admission. A new limit has it counted again. */
-  async #quotasCount(pods) {
-    const wrong = (await this.client.list(QUOTA)).filter(
+  /**
+   * The quotas, if each counts just these pods. A count can stay wrong for minutes after a race with admission, and a
+   * new limit has it counted again.
+   */
+  async #quotasCounting(pods) {
+    const quotas = await this.client.list(QUOTA);
+    const wrong = quotas.filter(
       ({ metadata, status }) =>
         Number(status?.used?.pods) !== pods.filter((pod) => pod.metadata.namespace === metadata.namespace).length,
     );
     for (const quota of wrong.filter(({ spec, status }) => spec.hard.pods === status?.hard?.pods))
       await this.client.patch(quota, { spec: { hard: { pods: quota.spec.hard.pods === "50" ? "51" : "50" } } });
-    return wrong.length === 0;
+    return wrong.length === 0 && quotas;
   }
 
   async #hasItsPods(workload, own) {
@@ -109,11 +114,12 @@ export class LiveCluster {
         budgets.every(
           (one) => one.status?.observedGeneration && one.status.currentHealthy === of(one).filter(isReady).length,
         );
-      if (!isDone || !(await this.#quotasCount(pods))) return undefined;
+      const quotas = isDone && (await this.#quotasCounting(pods));
+      if (!quotas) return undefined;
       for (const one of this.hasActed ? [...workloads, ...daemonSets] : workloads)
         if (!(await (this.hasActed?.(one, of(one)) ?? this.#hasItsPods(one, of(one))))) return undefined;
-      // A quota also refuses the probe when a controller has made the missing pod since the listing.
-      return (await this.#quotasCount(pods)) ? pods : undefined;
+      // A quota also refuses the probe while the missing pod is being made, and its count may be set back meanwhile.
+      return isDeepStrictEqual(quotas, await this.client.list(QUOTA)) ? pods : undefined;
     };
     return waitFor("the cluster to come to rest", look, QUICKLY);
   }

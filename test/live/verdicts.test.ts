@@ -7,7 +7,15 @@ import { quietly } from "../support/cli.ts";
 import { stackFile } from "../support/stacks.ts";
 import { autoscalerOf, deployOver, drainAndDelete, nodesIn } from "./azure.ts";
 import { appOf, isDaemon } from "./cluster.ts";
-import { ableToStart, build, layoutOf, liveSnapshot, neverFalselyPasses, restartAll } from "./harness.ts";
+import {
+  ableToStart,
+  build,
+  layoutOf,
+  liveSnapshot,
+  neverFalselyPasses,
+  restartAll,
+  shortWorkloads,
+} from "./harness.ts";
 import { scenarioOf } from "./scenarios.ts";
 
 async function verdictOn(cluster, base, head) {
@@ -17,7 +25,7 @@ async function verdictOn(cluster, base, head) {
     : checkRetirement(base.stack, snapshot, poolToRetire(base.stack, "old"), {}, quietly);
 }
 
-async function harmOf(cluster, base, head, couldStart) {
+async function harmOfChange(cluster, base, head) {
   const waitingDaemons = async () => (await cluster.settle()).filter((pod) => isDaemon(pod) && !isReady(pod)).length;
   cluster.autoscale = autoscalerOf(cluster, base.stack);
   const held = head
@@ -25,26 +33,33 @@ async function harmOf(cluster, base, head, couldStart) {
     : await drainAndDelete(cluster, await nodesIn(cluster, "old"), { together: false });
   if (held.length > 0) return held.map((pod) => `${appOf(pod)} blocks the drain`);
   if ((await waitingDaemons()) > 0) return ["a DaemonSet's pod has no room"];
-  const short = await restartAll(cluster);
-  if (short.length > 0) return short.map((name) => `${name} is short of a pod`);
-  const canStart = await ableToStart(cluster, ({ metadata }) => couldStart.includes(metadata.name));
-  return couldStart.filter((name) => !canStart.includes(name)).map((name) => `${name} cannot start`);
+  return (await shortWorkloads(cluster)).map((name) => `${name} has lost a pod`);
 }
 
-const CONTROL_ROUNDS = 8;
+async function harmOfRestarts(cluster, couldStart) {
+  const short = await restartAll(cluster);
+  const canStart = await ableToStart(cluster, ({ metadata }) => couldStart.includes(metadata.name));
+  return [
+    ...short.map((name) => `${name} is short of a pod`),
+    ...couldStart.filter((name) => !canStart.includes(name)).map((name) => `${name} cannot start`),
+  ];
+}
 
-/** The idle workloads that restarts alone leave without room, on the same cluster with no change. */
-async function lostAnyway(cluster, scenario, { stack }) {
-  await build(cluster, scenario, stack);
-  cluster.autoscale = autoscalerOf(cluster, stack);
-  const lost = new Set();
-  for (let round = 0; round < CONTROL_ROUNDS; round++) {
-    const able = await ableToStart(cluster);
-    for (const { metadata, spec } of await cluster.workloads())
-      if (spec.replicas === 0 && !able.includes(metadata.name)) lost.add(`${metadata.name} cannot start`);
-    await restartAll(cluster);
+const [CONTROL_CLUSTERS, CONTROL_ROUNDS] = [6, 4];
+
+/** The part of `harm` that restarts do not bring about on the same cluster with no change. */
+async function notDoneAnyway(cluster, scenario, { stack }, harm) {
+  let left = harm;
+  for (let built = 0; built < CONTROL_CLUSTERS && left.length > 0; built++) {
+    await build(cluster, scenario, stack);
+    const couldStart = await ableToStart(cluster);
+    cluster.autoscale = autoscalerOf(cluster, stack);
+    for (let round = 0; round < CONTROL_ROUNDS; round++) {
+      const anyway = await harmOfRestarts(cluster, couldStart);
+      left = left.filter((one) => !anyway.includes(one));
+    }
   }
-  return lost;
+  return left;
 }
 
 neverFalselyPasses("a verdict, against the same change on a live control plane", "1-4", async (cluster, seed) => {
@@ -54,11 +69,12 @@ neverFalselyPasses("a verdict, against the same change on a live control plane",
   const couldStart = await ableToStart(cluster);
   const layout = await layoutOf(cluster);
   const result = await verdictOn(cluster, base, head);
-  const harm = await harmOf(cluster, base, head, couldStart);
-  const mayBeChance = result.verdict === "pass" && harm.some((one) => one.endsWith("cannot start"));
+  const atOnce = await harmOfChange(cluster, base, head);
+  if (atOnce.length > 0) return { result, layout, harm: atOnce };
+  const later = await harmOfRestarts(cluster, couldStart);
+  if (result.verdict !== "pass") return { result, layout, harm: later };
   // Some seeds draw edits that alter nothing. Restarts alone can still part a pod from the partner that it needs.
-  const isNoChange = isDeepStrictEqual(base.stack, head?.stack);
-  const anyway = new Set(isNoChange ? harm : mayBeChance ? await lostAnyway(cluster, scenario, base) : []);
-  if (harm.some((one) => anyway.has(one))) console.log(`Seed ${seed}: ${harm}, without the change too`);
-  return { result, layout, harm: harm.filter((one) => !anyway.has(one)) };
+  const harm = isDeepStrictEqual(base.stack, head?.stack) ? [] : await notDoneAnyway(cluster, scenario, base, later);
+  if (harm.length < later.length) console.log(`Seed ${seed}: ${later}, without the change too`);
+  return { result, layout, harm };
 });

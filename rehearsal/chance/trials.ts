@@ -1,0 +1,133 @@
+// Pods come in no set order, a restarted one lands where the scheduler likes, and ties fall at random. So a change that
+// has passed once, with little to spare, is carried out again and again.
+import { groupBy } from "../../model/collections.ts";
+import { isRecreated } from "../../model/kubernetes/pods.ts";
+import { isTiedToNode } from "../../model/kubernetes/templates.ts";
+import { MOST_STEPS, wander } from "../changes/wander.ts";
+import type { Comparison, Trouble } from "../compare.ts";
+import { nextPods } from "../future-pods.ts";
+import { newPods } from "../new-pods.ts";
+import { type Change, type Failure, failuresOf } from "../outcome.ts";
+import type { Programs } from "../programs/index.ts";
+import { failuresAlone, keyOf, keysOf } from "../search.ts";
+import { simulate } from "../simulate.ts";
+import { arranged } from "../ways.ts";
+import { type Replica, type World, withDrainedPoolsOpen } from "../world.ts";
+import { exposedIn, type Side } from "./exposed.ts";
+import { Surroundings } from "./surroundings.ts";
+
+const MOST_TRIALS = 32;
+const TRIALS_PER_POD = 6;
+/** What all trials of a change may cost, in questions to the scheduler about a small cluster. */
+const EFFORT = 800;
+/** A large cluster gets this many rounds of restarts, whatever they cost. */
+const FEWEST_ROUNDS = 3;
+/** The change is blamed for a failure that it makes more than this many times as frequent. */
+const WORSE = 3;
+
+/** What each trial does: the changes, a restart of these running pods, and a start of these idle ones. */
+interface Course {
+  changes: readonly Change[];
+  restarted: Replica[];
+  idle: Replica[];
+}
+
+/** The replicas with the pods that admission would give them. One that it refuses stays as it is. */
+async function admittedIn(programs: Programs, world: World, replicas: readonly Replica[]): Promise<Replica[]> {
+  const made = await newPods(programs.apiServer, world, replicas);
+  return replicas.map((replica, index) => ({ ...replica, pod: made[index]?.pod ?? replica.pod }));
+}
+
+async function sideOf(programs: Programs, world: World, idle: readonly Replica[], failing: Set<string>): Promise<Side> {
+  const mayRestart = (replica: Replica): boolean =>
+    replica.node !== undefined &&
+    replica.workload.kind !== "DaemonSet" &&
+    !failing.has(keyOf(replica)) &&
+    isRecreated(replica.origin) &&
+    !isTiedToNode(replica.origin, world.snapshot);
+  return {
+    surroundings: new Surroundings(world),
+    running: [...world.replicas.values()].filter(mayRestart),
+    idle: await admittedIn(programs, world, idle),
+  };
+}
+
+async function courseFor(
+  programs: Programs,
+  side: Side,
+  keys: ReadonlySet<string>,
+  changes: readonly Change[] = [],
+): Promise<Course> {
+  const [running = [], idle = []] = [side.running, side.idle].map((some) => some.filter((one) => keys.has(keyOf(one))));
+  const near = new Set(side.surroundings.around([...running, ...idle]).flatMap(({ members }) => members));
+  const restarted = side.running.filter((one) => near.has(one));
+  return { changes, restarted: await admittedIn(programs, side.surroundings.world, restarted), idle };
+}
+
+/** By turns as listed, the other way round, shuffled, and shuffled by whole workloads. */
+function inOrderOf(trial: number, replicas: Replica[]): Replica[] {
+  if (trial % 4 < 2) return trial % 4 === 0 ? replicas : replicas.toReversed();
+  return trial % 4 === 2 ? arranged(replicas, trial) : [...groupBy(arranged(replicas, trial), keyOf).values()].flat();
+}
+
+async function failuresIn(programs: Programs, start: World, course: Course, trial: number): Promise<Trouble[]> {
+  const replicas = new Map(inOrderOf(trial, [...start.replicas.values()]).map((one) => [one.id, one]));
+  const changed = await simulate(programs, { ...start, replicas }, course.changes);
+  const replacements = new Map(course.restarted.map(({ id, pod }) => [id, pod]));
+  const restarted = await simulate(programs, changed.world, [wander(replacements, trial % 3 === 1)]);
+  const stageOf = ({ replica: { id } }: Failure): Trouble["stage"] =>
+    !replicas.has(id) ? "new" : replicas.get(id)?.node ? "running" : "waiting";
+  const later = failuresOf(restarted)
+    .filter(({ replica }) => !restarted.world.replicas.get(replica.id)?.node)
+    .map((failure): Failure => ({ ...failure, when: "at its next restart" }));
+  const next = await failuresAlone(programs, restarted.world, course.idle);
+  return [
+    ...[...failuresOf(changed), ...later].map((failure) => ({ ...failure, stage: stageOf(failure) })),
+    ...next.map((failure) => ({ ...failure, stage: "next" as const })),
+  ].flatMap((failure) => (failure.stage === "waiting" ? [] : { ...failure, isOlder: false, isChancy: true }));
+}
+
+function trialsAfforded({ replicas }: World, { restarted, idle }: Course, displaced: number): number {
+  const questions = Math.min(restarted.length, MOST_STEPS) + displaced + Math.sign(idle.length);
+  const cost = questions * (1 + replicas.size / 300) + (restarted.length + idle.length) / 5;
+  const afforded = Math.max(restarted.length > 0 ? FEWEST_ROUNDS : 0, Math.floor(EFFORT / (1 + cost)));
+  return Math.min(afforded, MOST_TRIALS, TRIALS_PER_POD * (restarted.length + displaced));
+}
+
+const isAtOnce = ({ stage, when }: Trouble): boolean => stage !== "next" && when === "now";
+
+/** What one rehearsal of `changes`, the one in `comparison`, was lucky to miss. */
+export async function chancyTroubles(
+  programs: Programs,
+  start: World,
+  changes: readonly Change[],
+  comparison: Comparison,
+): Promise<Trouble[]> {
+  const { before, after, troubles, moves } = comparison;
+  const failing = keysOf(troubles.filter(({ stage }) => stage === "running" || stage === "next"));
+  const idle = nextPods(start).filter((one) => !failing.has(keyOf(one)));
+  const now = await sideOf(programs, after.world, idle, failing);
+  const then = await sideOf(programs, withDrainedPoolsOpen(before.world), idle, failing);
+  const { toOrder, toRestarts } = exposedIn(start, comparison, then, now);
+  if (!toOrder && toRestarts.size === 0) return [];
+
+  const course = await courseFor(programs, now, toRestarts, changes);
+  const trials = trialsAfforded(start, course, moves.filter(({ when }) => when === "now").length);
+  const found = new Map<string, { failures: Trouble[]; times: number }>();
+  for (let trial = 0; trial < trials; trial++) {
+    const failures = await failuresIn(programs, start, course, trial);
+    // A pod that loses its node is never excused, so there is no more to find out.
+    if (failures.some(isAtOnce)) return failures.filter(isAtOnce);
+    for (const [key, own] of groupBy(failures, ({ replica }) => keyOf(replica)))
+      found.set(key, { failures: found.get(key)?.failures ?? own, times: (found.get(key)?.times ?? 0) + 1 });
+  }
+
+  // Twice as many trials without the change, so that a rare failure is seldom put down to it by chance.
+  const unexcused = new Map([...found].map(([key, { times }]) => [key, (2 * times) / WORSE]));
+  const isBlamed = (key: string): boolean => (unexcused.get(key) ?? 0) > 0;
+  const control = await courseFor(programs, then, new Set(found.keys()));
+  for (let trial = 0; trial < 2 * trials && [...found.keys()].some(isBlamed); trial++)
+    for (const key of keysOf(await failuresIn(programs, withDrainedPoolsOpen(start), control, trial)))
+      unexcused.set(key, (unexcused.get(key) ?? 0) - 1);
+  return [...found].flatMap(([key, { failures }]) => failures.map((one) => ({ ...one, isOlder: !isBlamed(key) })));
+}
