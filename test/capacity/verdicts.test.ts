@@ -100,6 +100,20 @@ const ROOMY = {
 };
 const ROOMY_NODES = nodesOf(stackOf(BASE, ROOMY), "big");
 
+const LABEL_APPS = { pools: { apps: { labels: { disk: "fast" } } } };
+const ON_FAST = { nodeSelector: { disk: "fast" } };
+const only = ({ metadata }) => ({ nodeSelector: { [HOST]: metadata.name } });
+/** Pods that no controller makes, and that so never move. */
+const pinned = (nodes, options) =>
+  nodes.map(({ metadata: { name } }) => pod(`on-${name}`, { nodeName: name, ...options }));
+/** As large a share of a node's memory as of its CPU, so that the scheduler simply prefers the emptiest node. */
+const evenly = (millicores) => ({ cpu: `${millicores}m`, memory: `${Math.round(millicores * 3.5)}Mi` });
+const evenZones = (app) => ({
+  topologySpreadConstraints: [
+    { topologyKey: ZONE, maxSkew: 1, whenUnsatisfiable: "DoNotSchedule", labelSelector: { matchLabels: { app } } },
+  ],
+});
+
 /** Each is the change, the cluster as a function of whether it is harmed, and what a harmed one is told. */
 const HARMS = {
   "a CronJob between runs": [
@@ -153,6 +167,59 @@ const HARMS = {
       workload("CronJob", "backup", { namespace: "batch", cpu: harmed ? "3" : "1" }),
     ],
     ["error cannot-start backup cpu"],
+  ],
+  "the same, where it is small and one large pod takes all": [
+    LABEL_APPS,
+    (harmed) => [
+      onLast("large", { cpu: harmed ? "3500m" : "3", ...ON_FAST }),
+      pinned([...PLATFORM, APPS[0], APPS[1]], { cpu: "300m" }),
+      workload("CronJob", "backup", { cpu: "500m", ...only(APPS[2]) }),
+    ],
+    ["error cannot-start backup cpu"],
+  ],
+  "a new zone that a spread must use, and that another pod takes first": [
+    { from: platform({ nodes: 2 }), ...platform({ nodes: 3 }) },
+    (harmed) => [
+      PLATFORM.slice(0, 2),
+      pinned([APPS[0]], { cpu: "800m" }),
+      replicas("large", 1, APPS, {
+        cpu: harmed ? "3" : "1",
+        affinity: anyOf([is(HOST, "In", APPS[0].metadata.name)], [is(POOL, "In", "platform")]),
+      }),
+      replicas("web", 3, PLATFORM.slice(0, 2), { cpu: "1", ...evenZones("web"), ...ON_PLATFORM }),
+    ],
+    ["error stranded web-abc-0 spread"],
+  ],
+  "a pod that must leave its pool, for room that others break up first": [
+    UNLABEL,
+    (harmed) => [
+      ["a", "b", "c"].flatMap((name, index) => replicas(name, 1, [APPS[index % 2]], { cpu: "1500m", ...ON_APPS })),
+      onLast("large", {
+        cpu: harmed ? "3" : "2",
+        nodeSelector: undefined,
+        affinity: anyOf([is("disk", "Exists")], [is(POOL, "In", "apps")]),
+      }),
+    ],
+    ["error stranded large-abc-0 cpu"],
+  ],
+  "a partner that may now restart in another pool": [
+    LABEL_APPS,
+    (harmed) => [
+      pinned(PLATFORM, { cpu: "2600m" }),
+      onLast("cache", { cpu: "500m", ...ON_FAST }),
+      onLast("reader", { cpu: "500m", affinity: beside("cache"), ...(!harmed && ON_FAST) }),
+    ],
+    ["error stranded reader-abc-0 affinity"],
+  ],
+  "displaced pods that fit largest first and smallest first, and not in every order": [
+    CUT,
+    (harmed) => [
+      [1360, 2660].flatMap((size, at) => pinned([PLATFORM[at]], evenly(size))),
+      onLast("small", evenly(900)),
+      onLast("large", evenly(1100)),
+      onLast("picky", { ...evenly(1000), ...(harmed && { affinity: anyOf([is(ZONE, "NotIn", "westeurope-2")]) }) }),
+    ],
+    ["error stranded picky-abc-0 cpu"],
   ],
   "room that only another idle workload would make, by preemption": [
     { from: platform({ nodes: { min: 3, max: 4 } }), pools: { apps: { nodes: 2 } } },
