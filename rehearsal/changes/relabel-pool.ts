@@ -54,8 +54,12 @@ export function daemonFor(template: Pod, { node }: Host, { snapshot }: World): R
   return replicaOf(withPriority(pod, snapshot), workload);
 }
 
-/** Gives a pool's nodes its labels and taints. DaemonSets follow the labels, and `NoExecute` evicts at once. */
-export function relabelPool(layout: PoolLayout, before?: PoolLayout): Change {
+/**
+ * Gives a pool's nodes its labels and taints. `NoExecute` evicts at once. DaemonSets follow the labels, and need no
+ * place on a node that is `leaving`.
+ */
+export function relabelPool(layout: PoolLayout, before: PoolLayout | undefined, leaving: readonly Host[]): Change {
+  const doomed = new Set(leaving.map(hostName));
   return (old) => {
     const evicting = layout.taints.filter(({ effect }) => effect === "NoExecute");
     const attracted: Replica[] = [];
@@ -68,7 +72,8 @@ export function relabelPool(layout: PoolLayout, before?: PoolLayout): Change {
       const running = new Set(host.daemons.map((pod) => workloadKey(workloadOf(pod))));
       const isNew = (pod: Pod): boolean =>
         accepts(node, pod) && !accepts(host.node, pod) && !running.has(workloadKey(workloadOf(pod)));
-      attracted.push(...old.daemonSets.filter(isNew).map((pod) => daemonFor(pod, host, old)));
+      if (!doomed.has(hostName(host)))
+        attracted.push(...old.daemonSets.filter(isNew).map((pod) => daemonFor(pod, host, old)));
       return { ...host, node, daemons: host.daemons.filter(stays) };
     });
     const lost = hostsOfPool(old, layout.name).flatMap((host) => {

@@ -50,7 +50,7 @@ export function restack(head: Stack, order: Order = "largest first"): Change {
     const marked = (host: Host): Host => (rebuilt.has(host) ? { ...host, isObsolete: true } : host);
     return [
       (world) => ({ world: { ...withHosts(world, marked), stack: head, pools, location, poolLabel } }),
-      ...written.map((layout) => relabelPool(layout, old(layout.name))),
+      ...written.map((layout) => relabelPool(layout, old(layout.name), leaving)),
       ...written.filter((layout) => !isRebuilt(layout)).map(growToMinimum),
       retryWaiting,
       removeNodes(leaving, order),

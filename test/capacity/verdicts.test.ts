@@ -420,6 +420,11 @@ const HARMS = {
     (harmed) => [shipper(harmed ? "1500m" : "100m"), workload("CronJob", "large", { cpu: "3", ...ON_PLATFORM })],
     ["error cannot-start large cpu"],
   ],
+  "an attracted DaemonSet, on the nodes that a cut leaves": [
+    platform({ nodes: 2, labels: { logs: "on" } }),
+    (harmed) => [shipper("1"), replicas("web", 1, PLATFORM, { cpu: harmed ? "3" : "2", ...ON_PLATFORM })],
+    ["error stranded shipper-on-aks-platform-vmss000000 cpu"],
+  ],
   "an attracted DaemonSet's quota": [
     platform({ labels: { logs: "on" } }),
     (harmed) => [shipper("500m"), inShop("ResourceQuota", { hard: { "requests.cpu": harmed ? "1200m" : "2" } })],
