@@ -9,6 +9,7 @@ import {
   admissionGaps,
   classGaps,
   customGaps,
+  gaps,
   inputGaps,
   moveGaps,
   mutationGaps,
@@ -50,7 +51,7 @@ export function growthFindings(comparison: Comparison): Finding[] {
   });
 }
 
-export function comparisonGaps({ before, after, moves }: Comparison): string[] {
+export function comparisonGaps({ before, after, moves, seldomTried = [] }: Comparison): string[] {
   const { snapshot, replicas } = after.world;
   const moved = moves.map(({ replica }) => replica.origin);
   const all = [...replicas.values()].map(({ origin }) => origin);
@@ -65,5 +66,6 @@ export function comparisonGaps({ before, after, moves }: Comparison): string[] {
     ...mutationGaps(before.world.stack, after.world.stack),
     ...ownPodGaps(before.world),
     ...moveGaps(after),
+    ...gaps({ "few-trials": seldomTried }),
   ]);
 }

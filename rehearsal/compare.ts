@@ -5,7 +5,7 @@ import { groupBy } from "../model/collections.ts";
 import { hostName } from "../model/kubernetes/hosts.ts";
 import { workloadKey } from "../model/kubernetes/pods.ts";
 import { isAboutRoom, isTooLarge, poolsIn, type Reason } from "../model/kubernetes/reasons.ts";
-import { chancyTroubles } from "./chance/trials.ts";
+import { inTrials } from "./chance/trials.ts";
 import { retryWaiting } from "./changes/drain.ts";
 import type { Order } from "./changes/order.ts";
 import { restartAll } from "./changes/restart.ts";
@@ -40,6 +40,8 @@ export interface Comparison {
   troubles: Trouble[];
   /** The moves that the change causes. */
   moves: Move[];
+  /** The workloads with little room for which a large cluster left time for only a few trials. */
+  seldomTried?: string[];
 }
 
 export interface Proposal {
@@ -53,8 +55,8 @@ type Staged = Failure & { stage: Stage };
 
 const causeOf = (reason: Reason): unknown =>
   isAboutRoom(reason) ? "room" : [reason.kind, reason.kind === "policy" && reason.policy];
-const likenessOf = ({ replica, stage, reason }: Staged): string =>
-  JSON.stringify([workloadKey(replica.workload), stage, causeOf(reason)]);
+const likenessOf = ({ replica, stage, reason, victim }: Staged): string =>
+  JSON.stringify([workloadKey(replica.workload), stage, victim ? "preempts" : causeOf(reason)]);
 
 function staged(outcome: Outcome, { replicas }: World): Staged[] {
   return failuresOf(outcome).map((failure) => {
@@ -73,7 +75,8 @@ async function futureFailures(programs: Programs, start: World, world: World): P
   const failures: Staged[] = [];
   for (const [stage, podsOf] of questions)
     for (const failure of await failuresAlone(programs, world, podsOf(start))) failures.push({ ...failure, stage });
-  return failures;
+  // A rollout soon gives its extra room back.
+  return failures.filter(({ stage, victim }) => !(victim && stage === "surge"));
 }
 
 class Blame {
@@ -161,6 +164,6 @@ export async function compare(programs: Programs, world: World, { changesIn, tou
   const comparison = { before, after, troubles: [...troubles, ...blame.troubles(future)], moves: blame.moves };
   if (comparison.troubles.some(({ stage, isOlder }) => !isOlder && stage !== "peak" && stage !== "surge"))
     return comparison;
-  const chancy = await chancyTroubles(programs, start, changesIn("as listed"), comparison);
-  return { ...comparison, troubles: [...comparison.troubles, ...chancy] };
+  const tried = await inTrials(programs, start, changesIn("as listed"), comparison);
+  return { ...comparison, ...tried, troubles: [...comparison.troubles, ...tried.troubles] };
 }

@@ -33,12 +33,13 @@ export interface Gap {
     | "webhooks"
     | "pod-security"
     | "architecture"
+    | "few-trials"
     | "zonal-growth";
   /** The kinds, workloads, policies or namespaces that it is about. */
   names: string[];
 }
 
-const gaps = (found: Partial<Record<Gap["kind"], readonly string[]>>): Gap[] =>
+export const gaps = (found: Partial<Record<Gap["kind"], readonly string[]>>): Gap[] =>
   Object.entries(found).flatMap(([kind, names]) =>
     names.length > 0 ? [{ kind: kind as Gap["kind"], names: unique(names) }] : [],
   );

@@ -31,7 +31,10 @@ export type Fate = { replica: Replica; when: When } & (
   | { kind: "stranded" | "refused"; reason: Reason }
 );
 
-export type Failure = Extract<Fate, { reason: Reason }>;
+export type Failure = Extract<Fate, { reason: Reason }> & {
+  /** The replica gets a node by preempting this one, and `reason` is why this one then has none. */
+  victim?: Replica;
+};
 
 export interface Outcome {
   world: World;

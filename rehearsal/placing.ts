@@ -26,6 +26,8 @@ export interface Placed {
 
 const priorityOf = ({ pod }: Replica): number => pod.spec.priority ?? 0;
 
+export const makesPoolGrow = (replica: Replica): boolean => priorityOf(replica) >= LEAST_PRIORITY_TO_GROW;
+
 class Placing {
   world: World;
   readonly failures = new Map<Waiting, string>();
@@ -82,7 +84,7 @@ class Placing {
 
   /** Offers every node that the pools may add. `world` then holds them all, used or not. */
   async grow(): Promise<Host[]> {
-    const waiting = [...this.failures.keys()].filter((one) => priorityOf(one) >= LEAST_PRIORITY_TO_GROW);
+    const waiting = [...this.failures.keys()].filter(makesPoolGrow);
     const spares = spareHosts(this.world, waiting.length);
     if (spares.length === 0) return [];
     this.world = including(this.world, spares);

@@ -1,12 +1,13 @@
 // Arithmetic on free room. It only spares the scheduler a question, and never gives a pod its fate.
 import type { Resources } from "../model/azure/allocatable.ts";
-import { groupBy } from "../model/collections.ts";
-import { type Host, hostName } from "../model/kubernetes/hosts.ts";
+import { groupBy, sum } from "../model/collections.ts";
+import { accepts, type Host, hostName, isUsable } from "../model/kubernetes/hosts.ts";
 import type { Pod } from "../model/kubernetes/objects.ts";
 import { controllerOf, dependsOnOtherPods, podRequests } from "../model/kubernetes/pods.ts";
 import { parseUnits } from "../model/kubernetes/quantity.ts";
 import { allocatableOf, RESOURCES, total } from "../model/kubernetes/usage.ts";
 import { claimsOf } from "../model/kubernetes/volumes.ts";
+import { placementOf } from "./programs/scheduler-objects.ts";
 import { seatedIn, type World } from "./world.ts";
 
 export type Room = Resources & { pods: number };
@@ -40,4 +41,31 @@ export function roomsIn(world: World): (host: Host) => Room {
     known.set(host, room);
     return room;
   };
+}
+
+export const askedBy = (pods: readonly Pod[]): Room => ({ ...total(pods.map(podRequests)), pods: pods.length });
+
+const KINDS = [...RESOURCES, "pods"] as const;
+
+/**
+ * A bound: whether one of these rooms keeps a place for the pod, wherever the pods land that ask for `asked`.
+ * To close a node they must use up one kind of what it has to spare, which is some share of what all have to spare of
+ * that kind. So they cannot close every node if the least such shares add up to more than the shares that they ask for.
+ */
+export function staysOpen(rooms: readonly Room[], pod: Pod, asked: Room): boolean {
+  const needs = askedBy([pod]);
+  const open = rooms.filter((room) => KINDS.every((kind) => room[kind] >= needs[kind]));
+  const wholes = KINDS.map((kind) => [kind, sum(open.map((room) => room[kind] - needs[kind])) || 1] as const);
+  const toClose = open.map((room) => Math.min(...wholes.map(([kind, whole]) => (room[kind] - needs[kind]) / whole)));
+  return sum(toClose) > sum(wholes.map(([kind, whole]) => asked[kind] / whole));
+}
+
+/** Whether all these pods are sure to find a node in this world, however they come. */
+export function fitsInAnyOrder(world: World, pods: readonly Pod[]): boolean {
+  if (!pods.every(isPlain)) return false;
+  const [roomOn, asked, open] = [roomsIn(world), askedBy(pods), world.hosts.filter(isUsable)];
+  const distinct = new Map(pods.map((pod) => [JSON.stringify([placementOf(pod.spec), podRequests(pod)]), pod]));
+  return [...distinct.values()].every((pod) =>
+    staysOpen(open.filter(({ node }) => accepts(node, pod)).map(roomOn), pod, asked),
+  );
 }

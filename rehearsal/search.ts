@@ -6,7 +6,7 @@ import { workloadKey } from "../model/kubernetes/pods.ts";
 import { selects } from "../model/kubernetes/selectors.ts";
 import { addPods, placePods } from "./changes/add-pods.ts";
 import { onlyNodes } from "./changes/set-nodes.ts";
-import { type Change, type Failure, failuresOf } from "./outcome.ts";
+import { type Failure, failuresOf } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import { simulate } from "./simulate.ts";
 import type { Replica, World } from "./world.ts";
@@ -66,12 +66,21 @@ export async function failuresAlone(
   programs: Programs,
   world: World,
   replicas: readonly Replica[],
-  add: (some: readonly Replica[]) => Change = addPods,
 ): Promise<Failure[]> {
   const attempt = async (some: readonly Replica[]): Promise<{ failures: Failure[]; placed: Replica[] }> => {
-    const [ids, outcome] = [new Set(some.map(({ id }) => id)), await simulate(programs, world, [add(some)])];
+    const [ids, outcome] = [new Set(some.map(({ id }) => id)), await simulate(programs, world, [addPods(some)])];
+    const own = failuresOf(outcome).filter(({ replica }) => ids.has(replica.id));
+    // A pod of negative priority is there to make way.
+    const ousted = failuresOf(outcome).find(
+      ({ replica }) => !ids.has(replica.id) && (replica.pod.spec.priority ?? 0) >= 0,
+    );
+    const failing = keysOf(own);
+    const suspects = [...new Map(some.map((one) => [keyOf(one), one]))].filter(([key]) => !failing.has(key));
     return {
-      failures: failuresOf(outcome).filter(({ replica }) => ids.has(replica.id)),
+      failures: [
+        ...own,
+        ...(ousted ? suspects.map(([, replica]) => ({ ...ousted, replica, victim: ousted.replica })) : []),
+      ],
       placed: some.flatMap(({ id }) => outcome.world.replicas.get(id) ?? []),
     };
   };

@@ -1,14 +1,10 @@
 // Pods that come at once reach the scheduler in no set order, and it breaks ties at random. Where that can decide
 // whether they fit, a question is asked several times, and the worst answer counts.
 import { sum } from "../model/collections.ts";
-import { accepts, type Host, isUsable } from "../model/kubernetes/hosts.ts";
-import type { Pod } from "../model/kubernetes/objects.ts";
-import { podRequests } from "../model/kubernetes/pods.ts";
 import { isAboutRoom } from "../model/kubernetes/reasons.ts";
-import { RESOURCES, total } from "../model/kubernetes/usage.ts";
 import { inOrder } from "./changes/order.ts";
 import type { Failure, Outcome } from "./outcome.ts";
-import { isPlain, roomsIn } from "./room.ts";
+import { fitsInAnyOrder } from "./room.ts";
 import type { Replica, World } from "./world.ts";
 
 const MOST_WAYS = 12;
@@ -20,30 +16,6 @@ export function arranged(replicas: readonly Replica[], way: number): Replica[] {
   if (way < 2) return inOrder(replicas, way === 0 ? "largest first" : "smallest first");
   const drawn = replicas.map((replica, index) => ({ replica, lot: (Math.sin(way * 997 + index * 61) * 1e4) % 1 }));
   return drawn.sort((a, b) => a.lot - b.lot).map(({ replica }) => replica);
-}
-
-/**
- * A bound. To shut a pod out of a node, the others must use up one of the node's three kinds of room, which takes
- * some share of all that they ask of that kind. If those shares add up to more than three, some node stays open.
- */
-function fitsInAnyOrder(world: World, pods: readonly Pod[]): boolean {
-  if (!pods.every(isPlain)) return false;
-  const [roomOn, asked] = [roomsIn(world), total(pods.map(podRequests))];
-  const shareToClose = (host: Host, pod: Pod): number => {
-    const room = roomOn(host);
-    const needs = podRequests(pod);
-    const shares = RESOURCES.map((resource) => (room[resource] - needs[resource]) / (asked[resource] || 1));
-    return Math.max(0, Math.min(...shares, (room.pods - 1) / pods.length));
-  };
-  const open = world.hosts.filter(isUsable);
-  return pods.every((pod) => {
-    let shares = 0;
-    for (const host of open) {
-      if (accepts(host.node, pod)) shares += shareToClose(host, pod);
-      if (shares > 3) return true;
-    }
-    return false;
-  });
 }
 
 export interface Attempt {

@@ -30,9 +30,10 @@ const FUTURE: Partial<Record<Stage, string>> = {
   update: "at its next update",
 };
 
-function setbackOf({ replica, reason, kind, when, stage, isOlder }: Trouble): Setback {
+function setbackOf({ replica, reason, kind, when, stage, isOlder, victim }: Trouble): Setback {
   const moment = (stage && FUTURE[stage]) ?? (when === "now" ? "" : when);
-  return { replica, reason, isOlder, event: `${kind === "refused" ? "refused" : "no node"} ${moment}`.trim() };
+  const what = victim ? `preempts ${victim.id}` : kind === "refused" ? "refused" : "no node";
+  return { replica, reason, isOlder, event: `${what} ${moment}`.trim() };
 }
 
 type Marker = (replica: Replica) => Marking;

@@ -27,7 +27,8 @@ export function harmOf(comparison: Comparison): string | undefined {
     return `${plural(later, "running pod")} would not come back after ${later === 1 ? "its" : "their"} next restart`;
   if (made.length > 0) return `${plural(made.length, "new pod")} would have no node`;
   const workloads = unique(idle.map(({ replica }) => workloadKey(replica.workload))).length;
-  if (workloads > 0) return `${plural(workloads, "workload")} could not start a pod`;
+  const cost = idle.some(({ victim }) => victim) ? " without leaving another with no node" : "";
+  if (workloads > 0) return `${plural(workloads, "workload")} could not start a pod${cost}`;
   const frozen = errors.filter(({ stage }) => stage === "update").length;
   return frozen > 0 ? `${plural(frozen, "workload")} could not be updated` : undefined;
 }

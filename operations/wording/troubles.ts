@@ -5,6 +5,7 @@ import { workloadKey } from "../../model/kubernetes/pods.ts";
 import { listed, plural } from "../../model/text.ts";
 import type { Stage, Trouble } from "../../rehearsal/compare.ts";
 import { type Cause, finding, type Table } from "../result.ts";
+import { eventOf } from "./events.ts";
 import { wordsFor } from "./reasons.ts";
 
 /** What a command knows beyond the rehearsal. */
@@ -30,57 +31,8 @@ export function severityOf({ stage, isOlder }: Trouble): Severity {
   return isOlder ? "info" : stage === "peak" || stage === "surge" ? "warning" : "error";
 }
 
-/** What happens, as said of one pod and as the title for `count` pods of `workloads` workloads. */
-function eventOf(trouble: Trouble, count: number, workloads: number): [one: string, many: string] {
-  const { stage, kind, when, isChancy } = trouble;
-  const [running, idle] = [plural(count, "running pod"), plural(workloads, "workload")];
-  if (isChancy && stage === "next")
-    return [
-      "Its next pod could not start once running pods have restarted and taken its room",
-      `${idle} with no pod running could not start once other pods have restarted`,
-    ];
-  if (isChancy && when === "now")
-    return [
-      "It has no node if the displaced pods come in an unlucky order",
-      `${plural(count, "pod")} would be left without a node if the displaced pods come in an unlucky order`,
-    ];
-  if (isChancy)
-    return [
-      "It runs until its next restart, and has no place then if other pods have restarted first",
-      `${running} would find no node after a restart, if other pods have restarted first`,
-    ];
-  if (stage === "next") return ["Its next pod could not start", `${idle} with no pod running could not start`];
-  if (stage === "peak")
-    return [
-      `${plural(count, "pod")} that its HPA may add could not start`,
-      `${idle} could not scale to the HPA's maximum: ${plural(count, "pod")} short`,
-    ];
-  if (stage === "surge")
-    return [
-      "A rollout would stall at its first new pod",
-      `${idle} could not roll out, for want of a place for one more pod`,
-    ];
-  if (stage === "update")
-    return ["Its next update would be refused", `Admission would refuse the next update of ${idle}`];
-  if (stage === "waiting") return ["It has no node", `${plural(count, "waiting pod")} would have no node`];
-  if (stage === "new")
-    return ["The change makes this pod, and it would have no node", `${plural(count, "new pod")} would have no node`];
-  const moment = when === "now" ? "It loses its node" : "It runs until its next restart";
-  if (kind === "refused")
-    return [
-      `${moment}, and its replacement would be refused`,
-      when === "now"
-        ? `${running} would be evicted, and the replacements refused`
-        : `Admission would refuse the replacements of ${running}`,
-    ];
-  return [
-    `${moment}, and then has no other place`,
-    when === "now" ? `${running} would be left without a node` : `${running} would find no node after a restart`,
-  ];
-}
-
 function findingOf(trouble: Trouble, count: number, voice: Voice): Finding {
-  const { replica, reason, isOlder, stage } = trouble;
+  const { replica, reason, isOlder, stage, victim } = trouble;
   const { namespace, kind, name } = replica.workload;
   const [[why, fix], [event]] = [wordsFor(reason, voice.systemPools), eventOf(trouble, count, 1)];
   const quoted =
@@ -89,7 +41,9 @@ function findingOf(trouble: Trouble, count: number, voice: Voice): Finding {
     ? stage === "waiting"
       ? "already-unschedulable"
       : "already-at-risk"
-    : (FUTURE_RULES[stage] ?? voice.ruleOf(trouble));
+    : victim && stage === "next"
+      ? "preempts"
+      : (FUTURE_RULES[stage] ?? voice.ruleOf(trouble));
   const message = isOlder ? `${event}, without this change too: it ${why}.` : `${event}: it ${why}. ${fix}.${quoted}`;
   const about = isFuture(trouble) ? { namespace, name } : replica.origin;
   return {
@@ -136,10 +90,18 @@ function namespaceTable(alike: readonly Trouble[]): Table {
   return { title: "", head: ["Namespace", "Pods", "Workloads"], rows };
 }
 
-function likenessOf({ stage, kind, when, reason, isChancy }: Trouble): string {
+function likenessOf({ stage, kind, when, reason, isChancy, victim }: Trouble): string {
   const { words, ...typed } = reason;
   const shape = "needs" in reason ? [reason.kind, reason.pools, reason.needs > reason.mostEver] : typed;
-  return JSON.stringify([stage, kind, stage === "running" && when, isChancy, shape, reason.kind === "other" && words]);
+  return JSON.stringify([
+    stage,
+    kind,
+    stage === "running" && when,
+    isChancy,
+    !victim,
+    shape,
+    reason.kind === "other" && words,
+  ]);
 }
 
 const needOf = ({ reason }: Trouble): number => ("needs" in reason ? reason.needs : 0);
@@ -165,7 +127,7 @@ export function causesOf(troubles: readonly Trouble[], voice: Voice): Cause[] {
         severity: severityOf(largest),
         title: `${eventOf(largest, alike.length, workloadsIn(alike).size)[1]}${namespaces > 2 ? ` in ${namespaces} namespaces` : ""}`,
         from: [],
-        why: `${subject} ${why}.`,
+        why: `${largest.victim ? `The preempted pod ${largest.victim.id}` : subject} ${why}.`,
         workloads: namespaceTable(alike),
         fix: `${fix}.`,
         snippet: [],

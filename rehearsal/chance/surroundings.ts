@@ -1,5 +1,4 @@
 // All that can bear on where some pods land: the nodes that they may use, the pods that may come there, and so on.
-import type { Resources } from "../../model/azure/allocatable.ts";
 import { poolNameOf } from "../../model/azure/node-pool.ts";
 import { groupBy, unique } from "../../model/collections.ts";
 import { accepts, type Host, hostName, isUsable } from "../../model/kubernetes/hosts.ts";
@@ -7,6 +6,7 @@ import { podRequests } from "../../model/kubernetes/pods.ts";
 import { selects } from "../../model/kubernetes/selectors.ts";
 import { claimsOf, reachesVolumes } from "../../model/kubernetes/volumes.ts";
 import { placementOf } from "../programs/scheduler-objects.ts";
+import { askedBy, type Room } from "../room.ts";
 import { including, spareHosts } from "../scale-set.ts";
 import { helpersOf } from "../search.ts";
 import type { Replica, World } from "../world.ts";
@@ -17,15 +17,7 @@ const SPARES_PER_ZONE = 6;
 export interface Crowd {
   places: ReadonlySet<string>;
   members: Replica[];
-  largest: Resources;
-}
-
-function largestOf(replicas: readonly Replica[]): Resources {
-  const larger = (a: Resources, b: Resources): Resources => ({
-    cpu: Math.max(a.cpu, b.cpu),
-    memory: Math.max(a.memory, b.memory),
-  });
-  return replicas.map(({ pod }) => podRequests(pod)).reduce(larger);
+  asked: Room;
 }
 
 const placesOfAll = (crowds: readonly Crowd[]): Set<string> => new Set(crowds.flatMap(({ places }) => [...places]));
@@ -43,13 +35,13 @@ export class Surroundings {
   /** The nodes that an autoscaler may add. */
   readonly spares: ReadonlySet<Host>;
   readonly #hosts: readonly Host[];
-  readonly #running: Crowd[];
+  readonly running: Crowd[];
   readonly #open = new Map<string, string[]>();
 
   constructor(world: World) {
     [this.world, this.spares] = [world, new Set(spareHosts(world, SPARES_PER_ZONE))];
     this.#hosts = including(world, [...this.spares]).hosts;
-    this.#running = this.crowdsOf([...world.replicas.values()].filter(({ node }) => node));
+    this.running = this.crowdsOf([...world.replicas.values()].filter(({ node }) => node));
   }
 
   /** The names of the nodes that a pod may use, or is on. */
@@ -66,7 +58,7 @@ export class Surroundings {
     return [...groupBy(replicas, (replica) => this.#placesOf(replica).join(" "))].map(([places, members]) => ({
       places: new Set(places.split(" ")),
       members,
-      largest: largestOf(members),
+      asked: askedBy(members.map(({ pod }) => pod)),
     }));
   }
 
@@ -81,8 +73,8 @@ export class Surroundings {
       ...new Map(replicas.flatMap(({ pod }) => helpersOf(pod)).map((one) => [JSON.stringify(one), one])),
     ];
     const isPartner = ({ pod }: Replica): boolean => selectors.some(([, one]) => selects(one, pod.metadata.labels));
-    const partners = selectors.length > 0 ? this.#running.filter(({ members }) => members.some(isPartner)) : [];
-    return rivalsAmong(this.#running, [...this.crowdsOf(replicas), ...partners]);
+    const partners = selectors.length > 0 ? this.running.filter(({ members }) => members.some(isPartner)) : [];
+    return rivalsAmong(this.running, [...this.crowdsOf(replicas), ...partners]);
   }
 
   /** A text that is equal for two worlds if they differ in nothing that bears on these pods. */

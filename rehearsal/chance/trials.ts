@@ -20,10 +20,15 @@ const MOST_TRIALS = 32;
 const TRIALS_PER_POD = 6;
 /** What all trials of a change may cost, in questions to the scheduler about a small cluster. */
 const EFFORT = 800;
-/** A large cluster gets this many rounds of restarts, whatever they cost. */
-const FEWEST_ROUNDS = 3;
+/** A large cluster gets a trial in each kind of order, whatever that costs. */
+const FEWEST_TRIALS = 4;
+/** With fewer than this, the result says that a harm may have been missed. */
+const ENOUGH_TRIALS = 12;
 /** The change is blamed for a failure that it makes more than this many times as frequent. */
 const WORSE = 3;
+/** Trials without the change go on until a failure as frequent as with it would have come this often. */
+const EXPECTED = 9;
+const MOST_CONTROLS_PER_TRIAL = 4;
 
 /** What each trial does: the changes, a restart of these running pods, and a start of these idle ones. */
 interface Course {
@@ -88,46 +93,67 @@ async function failuresIn(programs: Programs, start: World, course: Course, tria
 }
 
 function trialsAfforded({ replicas }: World, { restarted, idle }: Course, displaced: number): number {
-  const questions = Math.min(restarted.length, MOST_STEPS) + displaced + Math.sign(idle.length);
-  const cost = questions * (1 + replicas.size / 300) + (restarted.length + idle.length) / 5;
-  const afforded = Math.max(restarted.length > 0 ? FEWEST_ROUNDS : 0, Math.floor(EFFORT / (1 + cost)));
-  return Math.min(afforded, MOST_TRIALS, TRIALS_PER_POD * (restarted.length + displaced));
+  const questions = Math.min(restarted.length, MOST_STEPS) + Math.sqrt(displaced) + Math.sign(idle.length);
+  const cost = questions * (1 + replicas.size / 300) + (restarted.length + displaced + idle.length) / 5;
+  return Math.max(FEWEST_TRIALS, Math.floor(EFFORT / cost));
 }
 
 const isAtOnce = ({ stage, when }: Trouble): boolean => stage !== "next" && when === "now";
 
+/** Of the workloads that fail at these rates with the change, those that do not fail nearly as often without it. */
+async function blamedAmong(
+  rates: ReadonlyMap<string, number>,
+  trials: number,
+  control: (trial: number) => Promise<Trouble[]>,
+): Promise<Set<string>> {
+  const count = Math.min(MOST_CONTROLS_PER_TRIAL * trials, Math.ceil(EXPECTED / Math.min(...rates.values())));
+  const toExcuse = new Map([...rates].map(([key, rate]) => [key, (rate * count) / WORSE]));
+  for (let trial = 0; trial < count && toExcuse.size > 0; trial++)
+    for (const key of keysOf(await control(trial))) {
+      const left = (toExcuse.get(key) ?? 0) - 1;
+      if (left > 0) toExcuse.set(key, left);
+      else toExcuse.delete(key);
+    }
+  return new Set(toExcuse.keys());
+}
+
 /** What one rehearsal of `changes`, the one in `comparison`, was lucky to miss. */
-export async function chancyTroubles(
+export async function inTrials(
   programs: Programs,
   start: World,
   changes: readonly Change[],
   comparison: Comparison,
-): Promise<Trouble[]> {
+): Promise<Pick<Comparison, "troubles" | "seldomTried">> {
   const { before, after, troubles, moves } = comparison;
   const failing = keysOf(troubles.filter(({ stage }) => stage === "running" || stage === "next"));
   const idle = nextPods(start).filter((one) => !failing.has(keyOf(one)));
   const now = await sideOf(programs, after.world, idle, failing);
   const then = await sideOf(programs, withDrainedPoolsOpen(before.world), idle, failing);
   const { toOrder, toRestarts } = exposedIn(start, comparison, then, now);
-  if (!toOrder && toRestarts.size === 0) return [];
+  if (toOrder.size + toRestarts.size === 0) return { troubles: [] };
 
   const course = await courseFor(programs, now, toRestarts, changes);
-  const trials = trialsAfforded(start, course, moves.filter(({ when }) => when === "now").length);
+  const displaced = moves.filter(({ when }) => when === "now").length;
+  const afforded = trialsAfforded(start, course, displaced);
+  const trials = Math.min(afforded, MOST_TRIALS, TRIALS_PER_POD * (course.restarted.length + displaced));
   const found = new Map<string, { failures: Trouble[]; times: number }>();
   for (let trial = 0; trial < trials; trial++) {
     const failures = await failuresIn(programs, start, course, trial);
     // A pod that loses its node is never excused, so there is no more to find out.
-    if (failures.some(isAtOnce)) return failures.filter(isAtOnce);
+    if (failures.some(isAtOnce)) return { troubles: failures.filter(isAtOnce) };
     for (const [key, own] of groupBy(failures, ({ replica }) => keyOf(replica)))
       found.set(key, { failures: found.get(key)?.failures ?? own, times: (found.get(key)?.times ?? 0) + 1 });
   }
 
-  // Twice as many trials without the change, so that a rare failure is seldom put down to it by chance.
-  const unexcused = new Map([...found].map(([key, { times }]) => [key, (2 * times) / WORSE]));
-  const isBlamed = (key: string): boolean => (unexcused.get(key) ?? 0) > 0;
   const control = await courseFor(programs, then, new Set(found.keys()));
-  for (let trial = 0; trial < 2 * trials && [...found.keys()].some(isBlamed); trial++)
-    for (const key of keysOf(await failuresIn(programs, withDrainedPoolsOpen(start), control, trial)))
-      unexcused.set(key, (unexcused.get(key) ?? 0) - 1);
-  return [...found].flatMap(([key, { failures }]) => failures.map((one) => ({ ...one, isOlder: !isBlamed(key) })));
+  const rates = new Map([...found].map(([key, { times }]) => [key, times / trials]));
+  const blamed = await blamedAmong(rates, trials, (trial) =>
+    failuresIn(programs, withDrainedPoolsOpen(start), control, trial),
+  );
+  return {
+    troubles: [...found].flatMap(([key, { failures }]) =>
+      failures.map((one) => ({ ...one, isOlder: !blamed.has(key) })),
+    ),
+    seldomTried: afforded < ENOUGH_TRIALS ? [...toOrder, ...toRestarts] : [],
+  };
 }

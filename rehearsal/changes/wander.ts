@@ -1,4 +1,5 @@
 import type { Pod } from "../../model/kubernetes/objects.ts";
+import { controllerOf } from "../../model/kubernetes/pods.ts";
 import type { Change } from "../outcome.ts";
 import { type PodId, placeholderFor, type Replica } from "../world.ts";
 
@@ -20,8 +21,8 @@ function restartFreely(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean)
       return { ...replica, pod: { ...pod, spec: { ...pod.spec, ...more } } };
     };
     const held = new Map(before.held);
-    for (const { workload, pod, node = "" } of old) {
-      if (overlaps && workload.kind !== "StatefulSet") held.set(ofOldRevision(pod), node);
+    for (const { pod, node = "" } of old) {
+      if (overlaps && controllerOf(pod)?.kind === "ReplicaSet") held.set(ofOldRevision(pod), node);
       // Pods of one step stand for restarts in turn, so none may take the place of another.
       else if (old.length > 1) held.set(placeholderFor(pod), node);
     }
@@ -42,7 +43,7 @@ function restartFreely(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean)
 
 /**
  * Replicas get these pods one after another, in the world's order, each wherever the scheduler likes best.
- * With `overlaps` the old pod is still there meanwhile, as in a rollout.
+ * With `overlaps` a ReplicaSet's old pod is still there meanwhile, as in a rollout.
  */
 export function wander(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean): Change {
   return ({ replicas }) => {

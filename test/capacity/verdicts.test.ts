@@ -108,6 +108,11 @@ const pinned = (nodes, options) =>
   nodes.map(({ metadata: { name } }) => pod(`on-${name}`, { nodeName: name, ...options }));
 /** As large a share of a node's memory as of its CPU, so that the scheduler simply prefers the emptiest node. */
 const evenly = (millicores) => ({ cpu: `${millicores}m`, memory: `${Math.round(millicores * 3.5)}Mi` });
+const preferring = (...matchExpressions) => ({
+  nodeAffinity: {
+    preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference: { matchExpressions } }],
+  },
+});
 const evenZones = (app) => ({
   topologySpreadConstraints: [
     { topologyKey: ZONE, maxSkew: 1, whenUnsatisfiable: "DoNotSchedule", labelSelector: { matchLabels: { app } } },
@@ -224,10 +229,46 @@ const HARMS = {
   "room that only another idle workload would make, by preemption": [
     { from: platform({ nodes: { min: 3, max: 4 } }), pools: { apps: { nodes: 2 } } },
     (harmed) => [
-      replicas("web", 2, APPS, { cpu: "3600m", ...ON_APPS }),
+      pinned(APPS.slice(0, 2), { cpu: "3", priority: 9 }),
+      replicas("web", 2, APPS, { cpu: "600m" }),
       workload("CronJob", "backup", { cpu: harmed ? "300m" : "100m", ...ON_APPS }),
       priorityClass("high"),
       workload("CronJob", "urgent", { cpu: "300m", priorityClassName: "high", ...ON_APPS }),
+    ],
+    ["error cannot-start backup cpu"],
+  ],
+  "an idle workload that would preempt a pod with nowhere to go": [
+    CUT,
+    (harmed) => [
+      replicas("web", 2, PLATFORM, { cpu: "3", ...(harmed && ON_PLATFORM) }),
+      priorityClass("high"),
+      workload("CronJob", "urgent", { cpu: "2", priorityClassName: "high", ...ON_PLATFORM }),
+    ],
+    ["error preempts urgent cpu"],
+  ],
+  "the same, where an HPA adds the pod": [
+    CUT,
+    (harmed) => [
+      replicas("web", 2, PLATFORM, { cpu: "2", ...ON_PLATFORM, priority: harmed ? 0 : -1 }),
+      priorityClass("high"),
+      replicas("urgent", 1, PLATFORM, { cpu: "1", priority: 5, priorityClassName: "high", ...ON_PLATFORM }),
+      hpa("urgent"),
+    ],
+    ["warning hpa-maximum urgent cpu"],
+  ],
+  "pods whose preference piles them onto an idle workload's nodes": [
+    { pools: { ...UNLABEL.pools, ...LABEL_APPS.pools } },
+    (harmed) => [
+      replicas("web", harmed ? 12 : 9, PLATFORM, { cpu: "900m", affinity: preferring(is("disk", "Exists")) }),
+      workload("CronJob", "backup", { cpu: "500m", ...ON_APPS }),
+    ],
+    ["error cannot-start backup cpu"],
+  ],
+  "the extra pod of a rollout, which an operator that keeps its pods' names never makes": [
+    CUT,
+    (harmed) => [
+      CROWDED.map((one) => (harmed ? one : merged(one, { metadata: { ownerReferences: ownedBy("StrimziPodSet") } }))),
+      workload("CronJob", "backup", { cpu: "2", ...ON_APPS }),
     ],
     ["error cannot-start backup cpu"],
   ],
@@ -461,7 +502,7 @@ describe("a plan's verdict", () => {
     });
   }
 
-  it("does not put it down to a change elsewhere when restarts may take an idle workload's room", async () => {
+  it("does not put it down to a label or more nodes elsewhere when restarts may take an idle workload's room", async () => {
     const running = [
       [1, "500m"],
       [1, "1500m"],
@@ -470,13 +511,21 @@ describe("a plan's verdict", () => {
     ].map(([at, cpu], index) => replicas(`web${index}`, 1, [APPS[at]], { cpu, ...ON_APPS }));
     const cluster = [...running, workload("CronJob", "backup", { cpu: "3300m", ...ON_APPS })];
     // The scheduler's ties decide whether they take it, which they do in two runs of three.
-    for (let run = 0; run < 6; run++) {
-      const { findings } = await planOf(platform({ labels: { team: "web" } }), cluster);
+    for (const change of [{ labels: { team: "web" } }, { nodes: 4 }]) {
+      const { findings } = await planOf(platform(change), cluster);
       assert.deepEqual(
         findings.filter(({ name }) => name === "backup"),
         [],
       );
     }
+  });
+
+  it("says when a cluster is too large for many trials", async () => {
+    const crowd = (count) => replicas("web", count, PLATFORM, { cpu: "10m", ...ON_PLATFORM });
+    const job = workload("CronJob", "backup", { cpu: "1", affinity: apart("backup"), ...ON_PLATFORM });
+    const [large, small] = await Promise.all([150, 3].map((count) => planOf(CUT, crowd(count), job)));
+    assert.match(large.notChecked.join("\n"), /Most orders.*backup/);
+    assert.doesNotMatch(small.notChecked.join("\n"), /Most orders/);
   });
 
   it("reads a NAP pool's old labels from a preview, where there is no base file", async () => {

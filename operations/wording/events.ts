@@ -1,0 +1,67 @@
+// What happens to a pod that has no place.
+import { plural } from "../../model/text.ts";
+import type { Trouble } from "../../rehearsal/compare.ts";
+
+type Event = [one: string, many: string];
+
+function preemption({ stage, isChancy }: Trouble, victim: string, idle: string): Event {
+  const [pods, act] = stage === "peak" ? ["Pods that its HPA may add", "scale up"] : ["Its next pod", "start"];
+  const would = isChancy ? "would, once other pods have restarted," : "would";
+  return [
+    `${pods} ${would} preempt ${victim}, which then has no other place`,
+    `${idle} ${would} ${act} by preempting a running pod that has no other place`,
+  ];
+}
+
+function byChance({ stage, when }: Trouble, count: number, idle: string): Event {
+  if (stage === "next")
+    return [
+      "Its next pod could not start once running pods have restarted and taken its room",
+      `${idle} with no pod running could not start once other pods have restarted`,
+    ];
+  if (when === "now")
+    return [
+      "It has no node if the displaced pods come in an unlucky order",
+      `${plural(count, "pod")} would be left without a node if the displaced pods come in an unlucky order`,
+    ];
+  return [
+    "It runs until its next restart, and has no place then if other pods have restarted first",
+    `${plural(count, "running pod")} would find no node after a restart, if other pods have restarted first`,
+  ];
+}
+
+/** As said of one pod, and as the title for `count` pods of `workloads` workloads. */
+export function eventOf(trouble: Trouble, count: number, workloads: number): Event {
+  const { stage, kind, when, isChancy, victim } = trouble;
+  const [running, idle] = [plural(count, "running pod"), plural(workloads, "workload")];
+  if (victim) return preemption(trouble, victim.id, idle);
+  if (isChancy) return byChance(trouble, count, idle);
+  if (stage === "next") return ["Its next pod could not start", `${idle} with no pod running could not start`];
+  if (stage === "peak")
+    return [
+      `${plural(count, "pod")} that its HPA may add could not start`,
+      `${idle} could not scale to the HPA's maximum: ${plural(count, "pod")} short`,
+    ];
+  if (stage === "surge")
+    return [
+      "A rollout would stall at its first new pod",
+      `${idle} could not roll out, for want of a place for one more pod`,
+    ];
+  if (stage === "update")
+    return ["Its next update would be refused", `Admission would refuse the next update of ${idle}`];
+  if (stage === "waiting") return ["It has no node", `${plural(count, "waiting pod")} would have no node`];
+  if (stage === "new")
+    return ["The change makes this pod, and it would have no node", `${plural(count, "new pod")} would have no node`];
+  const moment = when === "now" ? "It loses its node" : "It runs until its next restart";
+  if (kind === "refused")
+    return [
+      `${moment}, and its replacement would be refused`,
+      when === "now"
+        ? `${running} would be evicted, and the replacements refused`
+        : `Admission would refuse the replacements of ${running}`,
+    ];
+  return [
+    `${moment}, and then has no other place`,
+    when === "now" ? `${running} would be left without a node` : `${running} would find no node after a restart`,
+  ];
+}
