@@ -48,9 +48,10 @@ export function leadOf(comparison: Comparison): string | undefined {
     .filter(([start]) => isHit(start))
     .map(([, name]) => name);
   const included = vital.length > 0 ? `, ${listed(vital)} included` : "";
-  if (running.some(({ when }) => when === "now")) return `Pods go down as soon as this is applied${included}.`;
+  const [go, takes] = running.every(({ isChancy }) => isChancy) ? ["can go", "can take"] : ["go", "takes"];
+  if (running.some(({ when }) => when === "now")) return `Pods ${go} down as soon as this is applied${included}.`;
   const evicts = comparison.moves.some(({ when }) => when === "now");
-  return `${evicts ? "These pods keep running" : "Nothing is evicted"} when this is applied. The next rollout, drain or node upgrade takes them down${included}.`;
+  return `${evicts ? "These pods keep running" : "Nothing is evicted"} when this is applied. The next rollout, drain or node upgrade ${takes} them down${included}.`;
 }
 
 function moveNotes({ after, moves }: Comparison, pools: readonly PoolHeadroom[]): string[] {
