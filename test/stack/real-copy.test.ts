@@ -31,8 +31,8 @@ const FILE = `config:
   aks-platform:cluster: { name: ameide, kubernetesVersion: "1.36", minSystemNodes: 2 }
   aks-platform:pools:
     ameidesys: { role: system, vmSize: Standard_D4as_v6, nodes: 2, zones: [], taints: [] }
-    # The dump has three, which are full.
-    ameideplat: { role: platform, vmSize: Standard_D8as_v6, nodes: 5, zones: [] }
+    # The dump has three, which are full. On five, some orders of restarts leave buildkitd no place.
+    ameideplat: { role: platform, vmSize: Standard_D8as_v6, nodes: 6, zones: [] }
     ameideapps: { role: apps, vmSize: Standard_B4ms, nodes: 2, zones: [] }
     coderws: { role: exclusive, label: workspaces-coder, vmSize: Standard_D4as_v6, nodes: { min: 0, max: 10 }, zones: [] }
   aks-platform:namespaces:
