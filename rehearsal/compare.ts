@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from "node:util";
 import { poolLabelOf, poolNameOf } from "../model/azure/node-pool.ts";
 import { groupBy } from "../model/collections.ts";
 import { hostName } from "../model/kubernetes/hosts.ts";
-import { workloadKey } from "../model/kubernetes/pods.ts";
 import { isAboutRoom, isTooLarge, poolsIn, type Reason } from "../model/kubernetes/reasons.ts";
 import { inTrials } from "./chance/trials.ts";
 import { retryWaiting } from "./changes/drain.ts";
@@ -13,9 +12,9 @@ import { nextPods, peakPods, surgePods } from "./future-pods.ts";
 import { type Change, type Failure, type Fate, failuresOf, type Outcome } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import { placementOf } from "./programs/scheduler-objects.ts";
-import { failuresAlone, keysOf } from "./search.ts";
+import { failuresAlone, keyOf, keysOf } from "./search.ts";
 import { simulate } from "./simulate.ts";
-import { type World, withDrainedPoolsOpen } from "./world.ts";
+import { type Replica, stageIn, type World, withDrainedPoolsOpen, withoutReplicas } from "./world.ts";
 
 /**
  * Which pod a failure is about: one that runs or waits now, one that the change makes, the next one of a workload
@@ -55,14 +54,24 @@ type Staged = Failure & { stage: Stage };
 
 const causeOf = (reason: Reason): unknown =>
   isAboutRoom(reason) ? "room" : [reason.kind, reason.kind === "policy" && reason.policy];
+/** Among victims of one priority and pool, the scheduler's ties choose. */
 const likenessOf = ({ replica, stage, reason, victim }: Staged): string =>
-  JSON.stringify([workloadKey(replica.workload), stage, victim ? "preempts" : causeOf(reason)]);
+  JSON.stringify([keyOf(replica), stage, victim ? [victim.pod.spec.priority ?? 0, poolsIn(reason)] : causeOf(reason)]);
 
-function staged(outcome: Outcome, { replicas }: World): Staged[] {
-  return failuresOf(outcome).map((failure) => {
-    const was = replicas.get(failure.replica.id);
-    return { ...failure, stage: !was ? "new" : was.node ? "running" : "waiting" };
-  });
+/** A pod that an HPA or a rollout may add only gets a warning. One that a rollout puts out for good is an error. */
+export const isSevere = ({ stage, victim }: Staged): boolean =>
+  stage !== "peak" && (stage !== "surge" || victim !== undefined);
+
+const staged = (outcome: Outcome, start: World): Staged[] =>
+  failuresOf(outcome).map((failure) => ({ ...failure, stage: stageIn(start, failure.replica) }));
+
+/** A rollout ends with the room of one old pod free again, and that may be any of them. */
+function endsOfRollout(extra: Replica, { replicas }: World): Change[][] {
+  const old = [...replicas.values()].filter((one) => one.node && one.id !== extra.id && keyOf(one) === keyOf(extra));
+  return [...new Map(old.map((one) => [one.node, one])).values()].map((last) => [
+    (world) => ({ world: withoutReplicas(world, [last]) }),
+    retryWaiting,
+  ]);
 }
 
 /** Failures of pods that do not exist yet. They are worked out from `start`, so both sides are asked the same. */
@@ -70,13 +79,12 @@ async function futureFailures(programs: Programs, start: World, world: World): P
   const questions = [
     ["next", nextPods],
     ["peak", peakPods],
-    ["surge", surgePods],
+    ["surge", surgePods, endsOfRollout],
   ] as const;
   const failures: Staged[] = [];
-  for (const [stage, podsOf] of questions)
-    for (const failure of await failuresAlone(programs, world, podsOf(start))) failures.push({ ...failure, stage });
-  // A rollout soon gives its extra room back.
-  return failures.filter(({ stage, victim }) => !(victim && stage === "surge"));
+  for (const [stage, podsOf, then] of questions)
+    for (const one of await failuresAlone(programs, world, podsOf(start), then)) failures.push({ ...one, stage });
+  return failures;
 }
 
 class Blame {
@@ -159,11 +167,10 @@ export async function compare(programs: Programs, world: World, { changesIn, tou
   const { after, blame, troubles } = worst;
   const named = keysOf(troubles.filter(({ isOlder }) => !isOlder));
   const future = (await futureFailures(programs, start, after.world)).filter(
-    ({ replica }) => !named.has(workloadKey(replica.workload)),
+    ({ replica }) => !named.has(keyOf(replica)),
   );
   const comparison = { before, after, troubles: [...troubles, ...blame.troubles(future)], moves: blame.moves };
-  if (comparison.troubles.some(({ stage, isOlder }) => !isOlder && stage !== "peak" && stage !== "surge"))
-    return comparison;
+  if (comparison.troubles.some((one) => !one.isOlder && isSevere(one))) return comparison;
   const tried = await inTrials(programs, start, changesIn("as listed"), comparison);
   return { ...comparison, ...tried, troubles: [...comparison.troubles, ...tried.troubles] };
 }

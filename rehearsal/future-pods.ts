@@ -1,8 +1,9 @@
 // Pods that do not exist now, and that a workload may yet ask for.
 import { groupBy } from "../model/collections.ts";
 import type { Pod } from "../model/kubernetes/objects.ts";
-import { isFinished, isRecreated, isTerminating, workloadKey } from "../model/kubernetes/pods.ts";
+import { controllerOf, isFinished, isRecreated, isTerminating, workloadKey } from "../model/kubernetes/pods.ts";
 import { selects } from "../model/kubernetes/selectors.ts";
+import type { Snapshot } from "../model/kubernetes/snapshot.ts";
 import { idleWorkloads, peaks, type Template, templateFrom } from "./workloads.ts";
 import { type Replica, replicaOf, type World } from "./world.ts";
 
@@ -61,17 +62,30 @@ export function peakPods(world: World): Replica[] {
   });
 }
 
+/** Whether a rollout starts a new pod while the old one runs. With `must`, it may stop no old pod first. */
+export function surgeOf({ workload, pod }: Replica, snapshot: Snapshot): "never" | "may" | "must" {
+  const { kind, name, namespace } = workload;
+  const spec = kind === "Deployment" ? snapshot.find(kind, name, namespace)?.spec : undefined;
+  if (!spec) return controllerOf(pod)?.kind === "ReplicaSet" ? "may" : "never";
+  const { type, rollingUpdate: { maxUnavailable = "25%", maxSurge = "25%" } = {} } = spec.strategy ?? {};
+  const [unavailable = 0, surge] = [maxUnavailable, maxSurge].map((amount) => Number.parseInt(String(amount), 10));
+  if (type === "Recreate" || surge === 0) return "never";
+  const mayStop = String(maxUnavailable).endsWith("%") ? (unavailable * (spec.replicas ?? 1)) / 100 : unavailable;
+  return mayStop < 1 ? "must" : "may";
+}
+
 /** The first new pod of each Deployment that may stop no old pod until a new one runs. */
 export function surgePods(world: World): Replica[] {
-  const running = byWorkload(world);
-  return world.snapshot.all("Deployment").flatMap(({ kind, metadata: { name, namespace = "default" }, spec }) => {
-    const [model] = (running.get(workloadKey({ namespace, kind, name })) ?? []).filter(({ node }) => node);
-    const { type, rollingUpdate: { maxUnavailable = "25%", maxSurge = "25%" } = {} } = spec?.strategy ?? {};
-    const [unavailable, surge] = [maxUnavailable, maxSurge].map((amount) => Number.parseInt(String(amount), 10));
-    const mayStop = String(maxUnavailable).endsWith("%")
-      ? ((unavailable ?? 0) * (spec?.replicas ?? 1)) / 100
-      : (unavailable ?? 0);
-    const needsSurge = type !== "Recreate" && surge !== 0 && mayStop < 1;
-    return model && needsSurge ? [another(model, "surge")] : [];
+  return [...byWorkload(world).values()].flatMap((own) => {
+    const model = own.find(({ node }) => node);
+    return model && surgeOf(model, world.snapshot) === "must" ? [another(model, "surge")] : [];
+  });
+}
+
+/** The next pod of each CronJob that is running now. A run's room is anyone's once it ends. */
+export function nextRuns(world: World): Replica[] {
+  return [...byWorkload(world).values()].flatMap((own) => {
+    const model = own.find(({ node, workload }) => node && workload.kind === "CronJob");
+    return model ? [{ ...model, node: undefined }] : [];
   });
 }

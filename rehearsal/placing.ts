@@ -1,14 +1,15 @@
 // Finds nodes for the pods that wait: the free room first, then by preemption, then on nodes that an autoscaler adds.
 import { poolNameOf } from "../model/azure/node-pool.ts";
 import { type Host, hostName } from "../model/kubernetes/hosts.ts";
-import type { Pod } from "../model/kubernetes/objects.ts";
-import { dependsOnOtherPods } from "../model/kubernetes/pods.ts";
+import { type Pod, qualifiedName } from "../model/kubernetes/objects.ts";
+import { controllerOf, dependsOnOtherPods } from "../model/kubernetes/pods.ts";
 import type { Reason } from "../model/kubernetes/reasons.ts";
+import { daemonFor } from "./changes/relabel-pool.ts";
 import type { Scheduler } from "./programs/scheduler.ts";
 import type { Profile } from "./programs/scheduler-process.ts";
 import { including, spareHosts } from "./scale-set.ts";
 import { explainerFor } from "./why-no-node.ts";
-import { type Replica, seatedIn, type World } from "./world.ts";
+import { type Replica, seatedIn, type World, withHosts } from "./world.ts";
 
 /** The cluster autoscaler adds no node for a pod of lower priority. */
 const LEAST_PRIORITY_TO_GROW = -10;
@@ -24,7 +25,7 @@ export interface Placed {
   added: Host[];
 }
 
-const priorityOf = ({ pod }: Replica): number => pod.spec.priority ?? 0;
+const priorityOf = ({ pod }: Pick<Replica, "pod">): number => pod.spec.priority ?? 0;
 
 export const makesPoolGrow = (replica: Replica): boolean => priorityOf(replica) >= LEAST_PRIORITY_TO_GROW;
 
@@ -66,18 +67,30 @@ class Placing {
     }
   }
 
+  /** Held room is that of a pod which has its next place already, and which now only goes there sooner. */
+  #unseat(victims: ReadonlySet<Pod>): void {
+    const gone = [...this.#replicas.values()].filter(({ pod }) => victims.has(pod));
+    const held = new Map([...this.world.held].filter(([pod]) => !victims.has(pod)));
+    this.world = withHosts({ ...this.world, held }, (host) => {
+      const own = host.daemons.filter((pod) => victims.has(pod) && controllerOf(pod)?.kind === "DaemonSet");
+      gone.push(...own.map((pod) => ({ ...daemonFor(pod, host, this.world), id: qualifiedName(pod), origin: pod })));
+      return own.length > 0 ? { ...host, daemons: host.daemons.filter((pod) => !own.includes(pod)) } : host;
+    });
+    this.preempted.push(...gone);
+    for (const victim of gone) this.#replicas.set(victim.id, { ...victim, node: undefined });
+  }
+
   async preempt(): Promise<void> {
     const hopeless = new Set<string>();
-    const lowest = Math.min(...new Set([...this.#replicas.values()].filter(({ node }) => node).map(priorityOf)));
+    if (this.failures.size === 0) return;
+    const seated = [...seatedIn(this.world).keys(), ...this.world.hosts.flatMap(({ daemons }) => daemons)];
+    const lowest = Math.min(...new Set(seated.map((pod) => priorityOf({ pod }))));
     for (const one of [...this.failures.keys()].filter((waiting) => priorityOf(waiting) > lowest)) {
       const likeness = JSON.stringify([one.workload, one.pod.spec.affinity, one.pod.spec.volumes]);
       const victims = hopeless.has(likeness) ? [] : await this.#round([one], "preempt");
       if (victims.length === 0 && this.failures.has(one)) hopeless.add(likeness);
       if (victims.length === 0) continue;
-      for (const victim of [...this.#replicas.values()].filter(({ pod }) => victims.includes(pod))) {
-        this.preempted.push(victim);
-        this.#replicas.set(victim.id, { ...victim, node: undefined });
-      }
+      this.#unseat(new Set(victims));
       await this.#round([one], "spread");
     }
   }
@@ -97,6 +110,7 @@ export async function place(scheduler: Scheduler, world: World, waiting: readonl
   const placing = new Placing(scheduler, world, waiting);
   await placing.tryAll(waiting, "spread");
   await placing.preempt();
+  const ungrown = placing.world;
   const spares = await placing.grow();
   const explain = placing.failures.size > 0 ? explainerFor(placing.world) : undefined;
   const { replicas } = placing.world;
@@ -107,7 +121,7 @@ export async function place(scheduler: Scheduler, world: World, waiting: readonl
     return explain ? [[one, explain(asItRan, failure)] as const] : [];
   });
   return {
-    world: including({ ...world, replicas }, added),
+    world: including(ungrown, added),
     leftOver: new Map(leftOver),
     preempted: placing.preempted,
     added,

@@ -6,7 +6,7 @@ import { workloadKey } from "../model/kubernetes/pods.ts";
 import { selects } from "../model/kubernetes/selectors.ts";
 import { addPods, placePods } from "./changes/add-pods.ts";
 import { onlyNodes } from "./changes/set-nodes.ts";
-import { type Failure, failuresOf } from "./outcome.ts";
+import { type Change, type Failure, failuresOf } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import { simulate } from "./simulate.ts";
 import type { Replica, World } from "./world.ts";
@@ -58,43 +58,58 @@ export function helpedByOthers(replicas: readonly Replica[]): string[] {
   return oneEach.filter(isHelped).map(([key]) => key);
 }
 
+/** The ways in which things may go on once this replica has come. A pod that it preempts must find a node in each. */
+type Sequels = (replica: Replica, world: World) => Change[][];
+
+/** Why one workload's replicas cannot start, or else the pods that they preempt for good. */
+async function failuresOfOne(
+  programs: Programs,
+  world: World,
+  own: readonly Replica[],
+  then: Sequels,
+): Promise<Failure[]> {
+  const [ids, outcome] = [new Set(own.map(({ id }) => id)), await simulate(programs, world, [addPods(own)])];
+  const [replica, failures] = [own[0], failuresOf(outcome).filter((one) => ids.has(one.replica.id))];
+  // A pod of negative priority is there to make way.
+  const ousted = failuresOf(outcome).filter((one) => (one.replica.pod.spec.priority ?? 0) >= 0);
+  if (!replica || failures.length > 0 || ousted.length === 0) return failures;
+  for (const changes of then(replica, outcome.world)) {
+    const { replicas } = (await simulate(programs, outcome.world, changes)).world;
+    const lasting = ousted.filter((one) => !replicas.get(one.replica.id)?.node);
+    if (lasting.length > 0) return lasting.map((one) => ({ ...one, replica, victim: one.replica }));
+  }
+  return [];
+}
+
+/** The workloads of which a rehearsal of them all does not show that they fit alone. */
+async function doubtfulAmong(programs: Programs, world: World, replicas: readonly Replica[]): Promise<Set<string>> {
+  // A pod that preempts may free more than it needs, for one that could not have.
+  const ranks = groupBy(replicas, ({ pod: { spec } }) => `${spec.priority ?? 0} ${spec.preemptionPolicy === "Never"}`);
+  const inDoubt: string[] = [];
+  for (const equals of ranks.values()) {
+    const [ids, outcome] = [new Set(equals.map(({ id }) => id)), await simulate(programs, world, [addPods(equals)])];
+    const preempts = [...outcome.fates.keys()].some((id) => !ids.has(id)) || outcome.world.held.size < world.held.size;
+    const placed = equals.flatMap(({ id }) => outcome.world.replicas.get(id) ?? []);
+    inDoubt.push(...(preempts ? equals.map(keyOf) : [...keysOf(failuresOf(outcome)), ...helpedByOthers(placed)]));
+  }
+  return new Set(inDoubt);
+}
+
 /**
  * Adds each workload's replicas with no other workload's beside them. What fits together also fits alone, so one
- * rehearsal will do for many, unless one pod lets another in.
+ * rehearsal will do for many, unless one pod lets another in or preempts.
  */
 export async function failuresAlone(
   programs: Programs,
   world: World,
   replicas: readonly Replica[],
+  then: Sequels = () => [[]],
 ): Promise<Failure[]> {
-  const attempt = async (some: readonly Replica[]): Promise<{ failures: Failure[]; placed: Replica[] }> => {
-    const [ids, outcome] = [new Set(some.map(({ id }) => id)), await simulate(programs, world, [addPods(some)])];
-    const own = failuresOf(outcome).filter(({ replica }) => ids.has(replica.id));
-    // A pod of negative priority is there to make way.
-    const ousted = failuresOf(outcome).find(
-      ({ replica }) => !ids.has(replica.id) && (replica.pod.spec.priority ?? 0) >= 0,
-    );
-    const failing = keysOf(own);
-    const suspects = [...new Map(some.map((one) => [keyOf(one), one]))].filter(([key]) => !failing.has(key));
-    return {
-      failures: [
-        ...own,
-        ...(ousted ? suspects.map(([, replica]) => ({ ...ousted, replica, victim: ousted.replica })) : []),
-      ],
-      placed: some.flatMap(({ id }) => outcome.world.replicas.get(id) ?? []),
-    };
-  };
-  const [byWorkload, alone] = [groupBy(replicas, keyOf), [] as Failure[]];
-  if (byWorkload.size === 1) return (await attempt(replicas)).failures;
-  // A pod that preempts may free more than it needs, for one that could not have.
-  const ranks = groupBy(replicas, ({ pod: { spec } }) => `${spec.priority ?? 0} ${spec.preemptionPolicy === "Never"}`);
-  const inDoubt = new Set<string>();
-  for (const equals of ranks.values()) {
-    const { failures, placed } = await attempt(equals);
-    for (const key of [...keysOf(failures), ...helpedByOthers(placed)]) inDoubt.add(key);
-  }
-  for (const key of inDoubt) alone.push(...(await attempt(byWorkload.get(key) ?? [])).failures);
-  return alone;
+  const byWorkload = groupBy(replicas, keyOf);
+  const inDoubt = byWorkload.size > 1 ? await doubtfulAmong(programs, world, replicas) : byWorkload.keys();
+  const failures: Failure[] = [];
+  for (const key of inDoubt) failures.push(...(await failuresOfOne(programs, world, byWorkload.get(key) ?? [], then)));
+  return failures;
 }
 
 /** Why none of these nodes would take the pod even when empty. What it asks of other pods is left aside. */

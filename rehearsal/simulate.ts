@@ -17,7 +17,7 @@ import { place, type Waiting } from "./placing.ts";
 import type { Programs } from "./programs/index.ts";
 import { exceededQuota } from "./quotas.ts";
 import { asksForNoMore } from "./room.ts";
-import { type PodId, placeholderFor, type Replica, type World } from "./world.ts";
+import { type PodId, placeholderFor, type Replica, type World, withoutReplicas } from "./world.ts";
 
 function whyNotRecreated(pod: Pod, snapshot: Snapshot): "no-controller" | "tied-to-node" | "last-try" | undefined {
   if (!isRecreated(pod)) return "no-controller";
@@ -53,10 +53,7 @@ class Simulation {
   }
 
   #drop(gone: readonly Replica[]): void {
-    if (gone.length === 0) return;
-    const replicas = new Map(this.world.replicas);
-    for (const { id } of gone) replicas.delete(id);
-    this.world = { ...this.world, replicas };
+    if (gone.length > 0) this.world = withoutReplicas(this.world, gone);
   }
 
   #checkBudgets(evicted: readonly Replica[]): void {

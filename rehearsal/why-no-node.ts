@@ -5,7 +5,7 @@ import { accepts, type Host, hostName, isPassing, isUsable } from "../model/kube
 import type { Pod } from "../model/kubernetes/objects.ts";
 import { podRequests } from "../model/kubernetes/pods.ts";
 import type { Reason } from "../model/kubernetes/reasons.ts";
-import { asksFor } from "../model/kubernetes/selectors.ts";
+import { asksFor, onlyNodeOf } from "../model/kubernetes/selectors.ts";
 import { formatTaint, isHard, tolerates } from "../model/kubernetes/taints.ts";
 import { allocatableOf } from "../model/kubernetes/usage.ts";
 import { roomsIn } from "./room.ts";
@@ -55,7 +55,10 @@ export function explainerFor(world: World): (pod: Pod, failure: string) => Reaso
     const words = telling.map((clause) => clause.replace(/^\d+ |\.$/g, "")).join(", ");
     const [pattern, kind] = OBSTACLES.find(([one]) => one.test(words)) ?? [];
     if (!kind) return /^0\/\d+ nodes/.test(failure) ? whyNoneAllowed(pod, world) : { kind: "other", words: failure };
-    const allowed = world.hosts.filter((host) => isUsable(host) && accepts(host.node, pod));
+    const only = onlyNodeOf(pod.spec);
+    const allowed = world.hosts.filter((host) =>
+      only ? hostName(host) === only : isUsable(host) && accepts(host.node, pod),
+    );
     const pools = unique(allowed.map(({ node }) => poolLabelOf(node, world.poolLabel))).sort();
     if (kind === "resource") return { kind, resource: pattern?.exec(words)?.[1] ?? "", pools, words };
     if (kind !== "cpu" && kind !== "memory") return { kind, pools, words };
@@ -67,6 +70,6 @@ export function explainerFor(world: World): (pod: Pod, failure: string) => Reaso
     const other = mostFree >= needs && OBSTACLES.slice(3).find(([one]) => one.test(words))?.[1];
     return other && other !== "cpu" && other !== "memory" && other !== "resource"
       ? { kind: other, pools, words }
-      : { kind, needs, mostFree, mostEver: Math.max(0, ...whenEmpty), pools, words };
+      : { kind, needs, mostFree, mostEver: Math.max(0, ...whenEmpty), pools, words, ...(only && { node: only }) };
   };
 }

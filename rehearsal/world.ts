@@ -7,7 +7,7 @@ import type { Snapshot } from "../model/kubernetes/snapshot.ts";
 import type { PoolLayout } from "../model/stack/pool.ts";
 import type { Stack } from "../model/stack/stack.ts";
 import { DEFAULT_POOL_LABEL } from "../model/well-known.ts";
-import { ownerOf } from "./workloads.ts";
+import { ownerOf, withPriority } from "./workloads.ts";
 
 /** "namespace/name" of the pod that was there first. Its replacements keep the id. */
 export type PodId = string;
@@ -61,10 +61,16 @@ export function worldOf(snapshot: Snapshot, stack?: Stack): World {
     poolLabel: stack?.poolLabel ?? DEFAULT_POOL_LABEL,
     pools: stack ? layoutsOf(stack, snapshot) : [],
     hosts: snapshot.all("Node").map((node) => hostOf(snapshot, node)),
-    daemonSets: daemonSetPods(snapshot),
+    daemonSets: daemonSetPods(snapshot).map((pod) => withPriority(pod, snapshot)),
     replicas: new Map(replicas.map((replica) => [replica.id, replica])),
     held: new Map(),
   };
+}
+
+export function withoutReplicas(world: World, gone: readonly Replica[]): World {
+  const replicas = new Map(world.replicas);
+  for (const { id } of gone) replicas.delete(id);
+  return { ...world, replicas };
 }
 
 export const hostsOfPool = ({ hosts }: World, name: string): Host[] =>
@@ -73,6 +79,12 @@ export const hostsOfPool = ({ hosts }: World, name: string): Host[] =>
 export function replicasOn({ replicas }: World, hosts: readonly Host[]): Replica[] {
   const names = new Set(hosts.map(hostName));
   return [...replicas.values()].filter(({ node }) => node !== undefined && names.has(node));
+}
+
+/** What it was in an earlier world. A DaemonSet's running pod is a replica only once it is preempted. */
+export function stageIn({ replicas }: World, { id, workload, origin }: Replica): "running" | "waiting" | "new" {
+  if (replicas.has(id)) return replicas.get(id)?.node ? "running" : "waiting";
+  return workload.kind === "DaemonSet" && origin.spec.nodeName ? "running" : "new";
 }
 
 /** Replicas that have no node, and that nothing holds back from the scheduler. */

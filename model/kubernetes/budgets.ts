@@ -14,6 +14,8 @@ interface Cover {
   now: number;
 }
 
+const isLive = (pod: Pod): boolean => !isFinished(pod) && !isTerminating(pod);
+
 function coverOf({ spec, status }: DisruptionBudget, neighbours: readonly Pod[]): Cover {
   const pods = neighbours.filter((pod) => selects(spec?.selector, pod.metadata.labels));
   const expected = Math.max(status?.expectedPods ?? 0, pods.length);
@@ -28,6 +30,11 @@ function coverOf({ spec, status }: DisruptionBudget, neighbours: readonly Pod[])
     atBest: Math.max(0, expected - needed),
     now: status?.disruptionsAllowed ?? Math.max(0, healthy - needed),
   };
+}
+
+export function disruptionsAllowed(budget: DisruptionBudget, snapshot: Snapshot): number {
+  const pods = snapshot.inNamespace("Pod", budget.metadata.namespace);
+  return budget.status?.disruptionsAllowed ?? coverOf(budget, pods.filter(isLive)).now;
 }
 
 function budgetsOf(snapshot: Snapshot, { metadata: { namespace, labels } }: Pod): DisruptionBudget[] {
@@ -64,7 +71,7 @@ function switchesOver({ metadata }: Pod, neighbours: readonly Pod[], isOpen: (ot
 
 /** Gives the function that says why a pod cannot be evicted. `isOpen` says which others are on an open node by then. */
 export function evictionJudge(snapshot: Snapshot): (pod: Pod, isOpen?: (other: Pod) => boolean) => Reason | undefined {
-  const live = snapshot.all("Pod").filter((pod) => !isFinished(pod) && !isTerminating(pod));
+  const live = snapshot.all("Pod").filter(isLive);
   const [byNamespace, covers] = [
     groupBy(live, ({ metadata }) => metadata.namespace),
     new Map<DisruptionBudget, Cover>(),

@@ -8,6 +8,8 @@ export type Reason = (
       needs: number;
       mostFree: number /** On the largest node, beside its DaemonSets. */;
       mostEver: number;
+      /** The only node that the pod may use, as with a DaemonSet's. */
+      node?: string;
     } & Pools)
   | ({ kind: "resource"; resource: string } & Pools)
   | ({ kind: "taint"; taint: string } & Pools)

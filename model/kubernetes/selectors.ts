@@ -31,6 +31,12 @@ export function requiredTerms(spec: PodSpec): LabelSelector[] {
   return spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
 }
 
+/** The node that a pod's affinity names, as that of a DaemonSet's pod does. */
+export function onlyNodeOf(spec: PodSpec): string | undefined {
+  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  return terms.length === 1 ? terms[0]?.matchFields?.find(({ operator }) => operator === "In")?.values?.[0] : undefined;
+}
+
 /**
  * Whether a pod's selector and required affinity accept a node with these labels, on the keys that `counts` picks.
  * This says what a pod asks for. Where it lands is always left to the scheduler.

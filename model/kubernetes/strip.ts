@@ -145,6 +145,7 @@ const MASKS: Record<SnapshotKind, Record<string, Mask>> = {
     spec: POD_SPEC,
     status: {
       phase: true,
+      startTime: true,
       conditions: podConditions,
       containerStatuses: CONTAINER_STATUS,
       initContainerStatuses: CONTAINER_STATUS,

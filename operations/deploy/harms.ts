@@ -7,7 +7,7 @@ import { placedIn, presentIn } from "../../rehearsal/changes/roll-out.ts";
 import type { Deployed } from "../../rehearsal/deploys.ts";
 import { type Failure, type Fate, failuresOf } from "../../rehearsal/outcome.ts";
 import { type Release, workloadFrom } from "../../rehearsal/release.ts";
-import type { World } from "../../rehearsal/world.ts";
+import { stageIn, type World } from "../../rehearsal/world.ts";
 import { systemPoolsOf } from "../comparison-report.ts";
 import { BY_CHANCE, type Harm } from "../wording/harms.ts";
 import { wordsFor } from "../wording/reasons.ts";
@@ -85,7 +85,7 @@ export function deployHarms(deployed: Deployed, start: World): Harm[] {
   const replaced = new Set(releases.flatMap(({ old }) => old.map(({ id }) => id)));
   const displaced = [outcome, ...runs.values()]
     .flatMap(({ fates }) => [...fates.values()])
-    .filter(({ replica: { id } }) => start.replicas.get(id)?.node && !replaced.has(id));
+    .filter(({ replica }) => stageIn(start, replica) === "running" && !replaced.has(replica.id));
   const victims = byWorkload([...new Map(displaced.map((fate) => [fate.replica.id, fate])).values()]).map(
     (alike): Harm => {
       const lasting = alike.filter((fate) => fate.kind !== "moves");

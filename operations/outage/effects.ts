@@ -64,7 +64,7 @@ export function effectsOf(outage: Outage, worst: Worst, running: ReadonlyMap<str
     const [own, { workload }] = [running.get(key) ?? [], (fates[0] as Fate).replica];
     const ready = own.filter(({ origin }) => isReady(origin));
     const isDown = ready.length > 0 && ready.every(({ id }) => outcome.fates.has(id));
-    const common = { outage, workload, of: own.length, isDown };
+    const common = { outage, workload, of: Math.max(own.length, fates.length), isDown };
     const moves = fates.flatMap((fate) => (fate.kind === "moves" ? [fate] : []));
     const onNewNodes = moves.filter(({ to }) => added.has(to));
     const holds = moves.flatMap(({ replica }) => (silent.has(replica.node ?? "") && holdOn(replica)) || []);

@@ -1,9 +1,11 @@
 // An upgrade's waves, and each pool before and after its own.
+
 import { NO_POOL, poolNameOf } from "../../model/azure/node-pool.ts";
 import { sum } from "../../model/collections.ts";
 import { failuresOf } from "../../rehearsal/outcome.ts";
 import type { Harm } from "../../rehearsal/upgrade/harm.ts";
 import type { PoolUpgrade, Upgrade } from "../../rehearsal/upgrade/pools.ts";
+import { stageIn } from "../../rehearsal/world.ts";
 import { changeScene } from "./change.ts";
 import { nodeBox } from "./nodes.ts";
 import type { Picture, PoolWaves } from "./picture.ts";
@@ -39,7 +41,7 @@ export function upgradePicture(upgrade: Upgrade): Picture {
   const { start } = upgrade;
   const pools = upgrade.pools.flatMap(({ pool, declared }) => {
     const [{ outcome }] = declared.walks;
-    const failures = failuresOf(outcome).filter(({ replica }) => start.replicas.get(replica.id)?.node);
+    const failures = failuresOf(outcome).filter(({ replica }) => stageIn(start, replica) === "running");
     const scene = changeScene("", {
       before: start,
       after: outcome.world,

@@ -20,7 +20,10 @@ export function harmOf(comparison: Comparison): string | undefined {
   const [now, later] = [true, false].map(
     (isNow) => errors.filter(({ stage, when }) => stage === "running" && (when === "now") === isNow).length,
   );
-  const [made, idle] = [errors.filter(({ stage }) => stage === "new"), errors.filter(({ stage }) => stage === "next")];
+  const [made, idle] = [
+    errors.filter(({ stage }) => stage === "new"),
+    errors.filter(({ stage }) => stage === "next" || stage === "surge"),
+  ];
   if (now)
     return `${plural(now, "running pod")} would be left without a node${later ? `, and ${later} more after their next restart` : ""}`;
   if (later)

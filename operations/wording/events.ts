@@ -1,11 +1,16 @@
 // What happens to a pod that has no place.
 import { plural } from "../../model/text.ts";
-import type { Trouble } from "../../rehearsal/compare.ts";
+import type { Stage, Trouble } from "../../rehearsal/compare.ts";
 
 type Event = [one: string, many: string];
 
+const PREEMPTOR: Partial<Record<Stage, [pods: string, act: string]>> = {
+  peak: ["Pods that its HPA may add", "scale up"],
+  surge: ["The extra pod of its next rollout", "roll out"],
+};
+
 function preemption({ stage, isChancy }: Trouble, victim: string, idle: string): Event {
-  const [pods, act] = stage === "peak" ? ["Pods that its HPA may add", "scale up"] : ["Its next pod", "start"];
+  const [pods, act] = PREEMPTOR[stage] ?? ["Its next pod", "start"];
   const would = isChancy ? "would, once other pods have restarted," : "would";
   return [
     `${pods} ${would} preempt ${victim}, which then has no other place`,

@@ -14,8 +14,13 @@ const amountOf = (resource: Resource, amount: number): string =>
 type Words = [why: string, fix: string];
 
 function roomWords(reason: Extract<Reason, { needs: number }>, moreRoom: string): Words {
-  const { kind, needs, mostFree, mostEver, pools } = reason;
+  const { kind, needs, mostFree, mostEver, pools, node } = reason;
   const start = `needs ${amountOf(kind, needs)}${kind === "memory" ? " of memory" : ""}`;
+  if (needs <= mostEver && node)
+    return [
+      `${start}, and ${code(node)}, the only node that it may use, has ${amountOf(kind, mostFree)} free`,
+      "Give it a priority class above the other pods of that node, or cut their requests",
+    ];
   if (needs <= mostEver)
     return [`${start}, and the roomiest ${poolNames(pools)} node has ${amountOf(kind, mostFree)} free`, moreRoom];
   return [

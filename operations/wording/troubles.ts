@@ -3,7 +3,7 @@ import { groupBy, unique } from "../../model/collections.ts";
 import type { Finding, Severity } from "../../model/findings.ts";
 import { workloadKey } from "../../model/kubernetes/pods.ts";
 import { listed, plural } from "../../model/text.ts";
-import type { Stage, Trouble } from "../../rehearsal/compare.ts";
+import { isSevere, type Stage, type Trouble } from "../../rehearsal/compare.ts";
 import { type Cause, finding, type Table } from "../result.ts";
 import { eventOf } from "./events.ts";
 import { wordsFor } from "./reasons.ts";
@@ -27,8 +27,8 @@ const isFuture = ({ stage }: Trouble): boolean => stage in FUTURE_RULES;
 const workloadsIn = (troubles: readonly Trouble[]): Map<string, Trouble[]> =>
   groupBy(troubles, ({ replica }) => workloadKey(replica.workload));
 
-export function severityOf({ stage, isOlder }: Trouble): Severity {
-  return isOlder ? "info" : stage === "peak" || stage === "surge" ? "warning" : "error";
+export function severityOf(trouble: Trouble): Severity {
+  return trouble.isOlder ? "info" : isSevere(trouble) ? "error" : "warning";
 }
 
 function findingOf(trouble: Trouble, count: number, voice: Voice): Finding {
@@ -41,7 +41,7 @@ function findingOf(trouble: Trouble, count: number, voice: Voice): Finding {
     ? stage === "waiting"
       ? "already-unschedulable"
       : "already-at-risk"
-    : victim && stage === "next"
+    : victim && isSevere(trouble)
       ? "preempts"
       : (FUTURE_RULES[stage] ?? voice.ruleOf(trouble));
   const message = isOlder ? `${event}, without this change too: it ${why}.` : `${event}: it ${why}. ${fix}.${quoted}`;

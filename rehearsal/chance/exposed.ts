@@ -6,7 +6,7 @@ import type { Comparison, Move } from "../compare.ts";
 import type { Outcome } from "../outcome.ts";
 import { asksForNoMore, fitsInAnyOrder } from "../room.ts";
 import { helpedByOthers, keyOf } from "../search.ts";
-import { type Replica, type World, withHosts } from "../world.ts";
+import { type Replica, type World, withHosts, withoutReplicas } from "../world.ts";
 import { marginsIn } from "./margin.ts";
 import { Surroundings } from "./surroundings.ts";
 
@@ -67,9 +67,8 @@ function bearingOf(moves: readonly Move[], then: Side, now: Side): (key: string)
 
 export function exposedIn(start: World, { after, moves }: Comparison, then: Side, now: Side): Exposed {
   const displaced = moves.filter(({ when }) => when === "now").map(({ replica }) => replica);
-  const [replicas, pods] = [new Map(after.world.replicas), displaced.map(({ pod }) => pod)];
-  for (const { id } of displaced) replicas.delete(id);
-  const isSettled = pods.length < 2 || fitsInAnyOrder({ ...after.world, replicas }, pods);
+  const pods = displaced.map(({ pod }) => pod);
+  const isSettled = pods.length < 2 || fitsInAnyOrder(withoutReplicas(after.world, displaced), pods);
   return {
     toOrder: new Set(isSettled ? [] : displaced.map(keyOf)),
     toRestarts: new Set([...withLittleRoom(start, after, now)].filter(bearingOf(moves, then, now))),

@@ -3,8 +3,10 @@ import { sum } from "../../model/collections.ts";
 import { type Host, hostName, isUsable } from "../../model/kubernetes/hosts.ts";
 import type { Pod } from "../../model/kubernetes/objects.ts";
 import { selects } from "../../model/kubernetes/selectors.ts";
+import { surgeOf } from "../future-pods.ts";
 import { makesPoolGrow } from "../placing.ts";
 import { askedBy, isPlain, roomsIn, staysOpen } from "../room.ts";
+import { keyOf } from "../search.ts";
 import type { Replica } from "../world.ts";
 import type { Surroundings } from "./surroundings.ts";
 
@@ -13,7 +15,10 @@ const shunnedBy = ({ pod: { spec } }: Replica) =>
     (one) => one.labelSelector,
   );
 
-/** Gives the function that says so of one workload's further pods. `movers` running pods may each need a new node. */
+/**
+ * Gives the function that says so of one workload's further pods. `movers` running pods may each take a new node,
+ * and so may each rollout that stops no old pod first.
+ */
 export function marginsIn(surroundings: Surroundings, movers: number): (further: readonly Replica[]) => boolean {
   const { world, spares, running } = surroundings;
   const roomOn = roomsIn({ ...world, replicas: new Map() });
@@ -28,10 +33,12 @@ export function marginsIn(surroundings: Surroundings, movers: number): (further:
       const [cpu = 0, memory = 0, pods = 0] = (["cpu", "memory", "pods"] as const).map((kind) =>
         sum(all.map((asked) => asked[kind])),
       );
+      const rolling = rivals.flatMap(({ members }) => members.filter((one) => surgeOf(one, world.snapshot) === "must"));
+      const newNodes = movers + new Set(rolling.map(keyOf)).size + further.length;
       const live = hosts.filter((host) => !spares.has(host)).map(roomOn);
       return own.members.every((replica) => {
         const holds = (host: Host): boolean => spares.has(host) && staysOpen([roomOn(host)], replica.pod, askedBy([]));
-        const getsNewNode = makesPoolGrow(replica) && hosts.filter(holds).length >= movers + further.length;
+        const getsNewNode = makesPoolGrow(replica) && hosts.filter(holds).length >= newNodes;
         return asksOnlyForRoom(replica.pod) && (getsNewNode || staysOpen(live, replica.pod, { cpu, memory, pods }));
       });
     });

@@ -5,14 +5,14 @@ import { isRecreated } from "../../model/kubernetes/pods.ts";
 import { isTiedToNode } from "../../model/kubernetes/templates.ts";
 import { MOST_STEPS, wander } from "../changes/wander.ts";
 import type { Comparison, Trouble } from "../compare.ts";
-import { nextPods } from "../future-pods.ts";
+import { nextPods, nextRuns } from "../future-pods.ts";
 import { newPods } from "../new-pods.ts";
 import { type Change, type Failure, failuresOf } from "../outcome.ts";
 import type { Programs } from "../programs/index.ts";
 import { failuresAlone, keyOf, keysOf } from "../search.ts";
 import { simulate } from "../simulate.ts";
 import { arranged } from "../ways.ts";
-import { type Replica, type World, withDrainedPoolsOpen } from "../world.ts";
+import { type Replica, stageIn, type World, withDrainedPoolsOpen, withoutReplicas } from "../world.ts";
 import { exposedIn, type Side } from "./exposed.ts";
 import { Surroundings } from "./surroundings.ts";
 
@@ -79,15 +79,16 @@ async function failuresIn(programs: Programs, start: World, course: Course, tria
   const replicas = new Map(inOrderOf(trial, [...start.replicas.values()]).map((one) => [one.id, one]));
   const changed = await simulate(programs, { ...start, replicas }, course.changes);
   const replacements = new Map(course.restarted.map(({ id, pod }) => [id, pod]));
-  const restarted = await simulate(programs, changed.world, [wander(replacements, trial % 3 === 1)]);
-  const stageOf = ({ replica: { id } }: Failure): Trouble["stage"] =>
-    !replicas.has(id) ? "new" : replicas.get(id)?.node ? "running" : "waiting";
+  const due = new Set(course.idle.filter(({ workload }) => workload.kind === "CronJob").map(keyOf));
+  const ended = trial % 3 === 2 ? [] : [...replicas.values()].filter((one) => due.has(keyOf(one)));
+  const restarts = [wander(replacements, trial % 3 === 1)];
+  const restarted = await simulate(programs, withoutReplicas(changed.world, ended), restarts);
   const later = failuresOf(restarted)
     .filter(({ replica }) => !restarted.world.replicas.get(replica.id)?.node)
     .map((failure): Failure => ({ ...failure, when: "at its next restart" }));
   const next = await failuresAlone(programs, restarted.world, course.idle);
   return [
-    ...[...failuresOf(changed), ...later].map((failure) => ({ ...failure, stage: stageOf(failure) })),
+    ...[...failuresOf(changed), ...later].map((failure) => ({ ...failure, stage: stageIn(start, failure.replica) })),
     ...next.map((failure) => ({ ...failure, stage: "next" as const })),
   ].flatMap((failure) => (failure.stage === "waiting" ? [] : { ...failure, isOlder: false, isChancy: true }));
 }
@@ -126,7 +127,7 @@ export async function inTrials(
 ): Promise<Pick<Comparison, "troubles" | "seldomTried">> {
   const { before, after, troubles, moves } = comparison;
   const failing = keysOf(troubles.filter(({ stage }) => stage === "running" || stage === "next"));
-  const idle = nextPods(start).filter((one) => !failing.has(keyOf(one)));
+  const idle = [...nextPods(start), ...nextRuns(start)].filter((one) => !failing.has(keyOf(one)));
   const now = await sideOf(programs, after.world, idle, failing);
   const then = await sideOf(programs, withDrainedPoolsOpen(before.world), idle, failing);
   const { toOrder, toRestarts } = exposedIn(start, comparison, then, now);

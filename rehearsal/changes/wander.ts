@@ -1,7 +1,7 @@
 import type { Pod } from "../../model/kubernetes/objects.ts";
-import { controllerOf } from "../../model/kubernetes/pods.ts";
+import { surgeOf } from "../future-pods.ts";
 import type { Change } from "../outcome.ts";
-import { type PodId, placeholderFor, type Replica } from "../world.ts";
+import { type PodId, placeholderFor, type Replica, type World } from "../world.ts";
 
 /** A larger cluster restarts several pods in each step. */
 export const MOST_STEPS = 40;
@@ -12,7 +12,10 @@ const ofOldRevision = ({ metadata, ...pod }: Pod): Pod => ({
   metadata: { ...metadata, labels: { ...metadata.labels, "pod-template-hash": "old" } },
 });
 
-/** A pod first looks for free room anywhere. One that finds none gets its old place, or preempts, or has a pool grow. */
+/**
+ * A pod first looks for free room anywhere, and has a pool grow if its rollout may stop no old pod. One that still has
+ * no node gets its old place, or preempts, or has a pool grow.
+ */
 function restartFreely(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean): Change {
   return (before) => {
     const old = [...replacements.keys()].flatMap((id) => before.replicas.get(id) ?? []).filter(({ node }) => node);
@@ -21,8 +24,11 @@ function restartFreely(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean)
       return { ...replica, pod: { ...pod, spec: { ...pod.spec, ...more } } };
     };
     const held = new Map(before.held);
-    for (const { pod, node = "" } of old) {
-      if (overlaps && controllerOf(pod)?.kind === "ReplicaSet") held.set(ofOldRevision(pod), node);
+    const surge = (replica: Replica) => (overlaps ? surgeOf(replica, before.snapshot) : "never");
+    const unplaced = ({ replicas }: World): Replica[] => old.filter(({ id }) => !replicas.get(id)?.node);
+    for (const replica of old) {
+      const { pod, node = "" } = replica;
+      if (surge(replica) !== "never") held.set(ofOldRevision(pod), node);
       // Pods of one step stand for restarts in turn, so none may take the place of another.
       else if (old.length > 1) held.set(placeholderFor(pod), node);
     }
@@ -32,10 +38,14 @@ function restartFreely(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean)
         queued: old.map((one) => renewed(one, { preemptionPolicy: "Never" })),
       }),
       (world) => ({
-        world: { ...world, held: before.held, pools: before.pools },
-        queued: old
-          .filter(({ id }) => !world.replicas.get(id)?.node)
-          .map((one) => ({ ...renewed(one), home: one.node })),
+        world: { ...world, pools: before.pools },
+        queued: unplaced(world)
+          .filter((one) => surge(one) === "must" && before.pools.some(({ min, max }) => min < max))
+          .map((one) => renewed(one, { preemptionPolicy: "Never" })),
+      }),
+      (world) => ({
+        world: { ...world, held: before.held },
+        queued: unplaced(world).map((one) => ({ ...renewed(one), home: one.node })),
       }),
     ];
   };
@@ -43,7 +53,7 @@ function restartFreely(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean)
 
 /**
  * Replicas get these pods one after another, in the world's order, each wherever the scheduler likes best.
- * With `overlaps` a ReplicaSet's old pod is still there meanwhile, as in a rollout.
+ * With `overlaps` the old pod is still there meanwhile, if it would be in a rollout.
  */
 export function wander(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean): Change {
   return ({ replicas }) => {

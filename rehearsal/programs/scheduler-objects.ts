@@ -1,6 +1,7 @@
 // Cuts a snapshot's objects down to what kube-scheduler reads, with the defaults that an API server would add.
 import { AZURE_DISK_DRIVER } from "../../model/azure/disks.ts";
 import { UserError } from "../../model/errors.ts";
+import { disruptionsAllowed } from "../../model/kubernetes/budgets.ts";
 import {
   type KubeObject,
   type LabelSelector,
@@ -110,8 +111,10 @@ export function schedulablePod(pod: Pod, snapshot: Snapshot): Pod {
       initContainers: spec.initContainers?.map(container),
       volumes: claims.map((claimName, index) => ({ name: `claim-${index}`, persistentVolumeClaim: { claimName } })),
     },
-    // A pod that is being resized holds the larger of its two sizes.
     status: {
+      // Among pods of one priority, the last to start is the first to be preempted.
+      startTime: status?.startTime && new Date(status.startTime).toJSON(),
+      // A pod that is being resized holds the larger of its two sizes.
       containerStatuses: held(status?.containerStatuses),
       initContainerStatuses: held(status?.initContainerStatuses),
     } as Pod["status"],
@@ -171,5 +174,13 @@ export function fixedObjects(snapshot: Snapshot): KubeObject[] {
     metadata: { name, labels: { ...snapshot.namespaceLabels(name), [LABEL.namespaceName]: name } },
   }));
   const storage = snapshot.all("PersistentVolumeClaim").flatMap((claim, index) => storageOf(claim, snapshot, index));
-  return [...controllers, ...namespaces, ...storage];
+  // Preemption spares the pods that a budget protects, where it can take others.
+  const budgets = snapshot.all("PodDisruptionBudget").map((budget) => ({
+    apiVersion: "policy/v1",
+    kind: budget.kind,
+    metadata: { name: budget.metadata.name, namespace: budget.metadata.namespace },
+    spec: { selector: budget.spec?.selector },
+    status: { disruptionsAllowed: disruptionsAllowed(budget, snapshot) },
+  }));
+  return [...controllers, ...namespaces, ...storage, ...budgets];
 }

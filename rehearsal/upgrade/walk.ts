@@ -10,7 +10,7 @@ import { addNodes, drainTogether, reimaged, surgeHosts, takeDown } from "../chan
 import { type Change, type Failure, type Fate, failuresOf, type Outcome } from "../outcome.ts";
 import type { Programs } from "../programs/index.ts";
 import { simulate } from "../simulate.ts";
-import { type PodId, type Replica, replicasOn, type World } from "../world.ts";
+import { type PodId, type Replica, replicasOn, stageIn, type World } from "../world.ts";
 import { type Harm, starvedBy } from "./harm.ts";
 import type { Way } from "./ways.ts";
 
@@ -56,7 +56,7 @@ class Walker {
 
   #reimaged = (host: Host): Host => reimaged(host, this.#way.hosts, this.#pool);
 
-  #ran = ({ replica }: { replica: Replica }): boolean => this.#start.replicas.get(replica.id)?.node !== undefined;
+  #ran = ({ replica }: { replica: Replica }): boolean => stageIn(this.#start, replica) === "running";
 
   #harmOf = ({ replica, kind, reason }: Failure): Harm => {
     const home = this.#way.hosts.find((host) => hostName(host) === this.#start.replicas.get(replica.id)?.node);

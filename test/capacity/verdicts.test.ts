@@ -24,36 +24,23 @@ import {
   workload,
   ZONE,
 } from "../support/objects.ts";
-import { MINIMAL, merged, SIZE, stackFile, stackOf } from "../support/stacks.ts";
+import { merged, SIZE, stackFile, stackOf } from "../support/stacks.ts";
+import {
+  APPS,
+  alarms,
+  BASE,
+  CUT,
+  itTurnsOn,
+  ON_APPS,
+  ON_PLATFORM,
+  PLATFORM,
+  pinned,
+  planOf,
+  platform,
+  priorityClass,
+  SYSTEM,
+} from "../support/verdicts.ts";
 import { snapshotOf } from "../support/views.ts";
-
-const BASE = merged(MINIMAL, {
-  policy: { mode: "off" },
-  pools: { apps: { nodes: 3 }, platform: { labels: { disk: "fast" } } },
-});
-const [SYSTEM, PLATFORM, APPS] = ["system", "platform", "apps"].map((name) => nodesOf(stackOf(BASE), name));
-const ON_PLATFORM = { nodeSelector: { [POOL]: "platform" } };
-const ON_APPS = { nodeSelector: { [POOL]: "apps" } };
-const platform = (change) => ({ pools: { platform: change } });
-const CUT = platform({ nodes: 2 });
-
-const alarms = ({ findings }) =>
-  findings
-    .filter(({ severity, rule }) => severity !== "info" && rule !== "stack-file")
-    .map(({ severity, rule, name, reason }) => [severity, rule, name, reason?.kind].filter(Boolean).join(" "));
-
-/** `from` is what the base file has on top of the usual one. */
-function planOf({ from = {}, ...change }, ...objects) {
-  const [base, head] = [stackFile(BASE, from), stackFile(BASE, from, change)].map(loadStackFile);
-  const snapshot = snapshotOf(
-    SYSTEM,
-    APPS,
-    replicas("bystander", 1, APPS),
-    objects.flat(2).some(({ kind }) => kind === "Node") ? [] : PLATFORM,
-    objects,
-  );
-  return plan({ base, head, preview: { changes: [], errors: [] }, snapshot }, quietly);
-}
 
 const onLast = (name, options) => replicas(name, 1, [PLATFORM[2]], { ...ON_PLATFORM, ...options });
 const recommending = (cpu, mode) => ({
@@ -73,12 +60,6 @@ const onFastIf = (harmed) => ({ nodeSelector: harmed ? { disk: "fast" } : ON_PLA
 const ownedPod = (name, owner, options) =>
   pod(name, { owner, nodeName: PLATFORM[2].metadata.name, ...ON_PLATFORM, ...options });
 const shipper = (cpu) => workload("DaemonSet", "shipper", { cpu, nodeSelector: { logs: "on" } });
-const priorityClass = (name) => ({
-  apiVersion: "scheduling.k8s.io/v1",
-  kind: "PriorityClass",
-  metadata: { name },
-  value: 5,
-});
 const BURST = {
   role: "apps",
   label: "burst",
@@ -103,9 +84,6 @@ const ROOMY_NODES = nodesOf(stackOf(BASE, ROOMY), "big");
 const LABEL_APPS = { pools: { apps: { labels: { disk: "fast" } } } };
 const ON_FAST = { nodeSelector: { disk: "fast" } };
 const only = ({ metadata }) => ({ nodeSelector: { [HOST]: metadata.name } });
-/** Pods that no controller makes, and that so never move. */
-const pinned = (nodes, options) =>
-  nodes.map(({ metadata: { name } }) => pod(`on-${name}`, { nodeName: name, ...options }));
 /** As large a share of a node's memory as of its CPU, so that the scheduler simply prefers the emptiest node. */
 const evenly = (millicores) => ({ cpu: `${millicores}m`, memory: `${Math.round(millicores * 3.5)}Mi` });
 const preferring = (...matchExpressions) => ({
@@ -119,7 +97,6 @@ const evenZones = (app) => ({
   ],
 });
 
-/** Each is the change, the cluster as a function of whether it is harmed, and what a harmed one is told. */
 const HARMS = {
   "a CronJob between runs": [
     platform({ labels: { disk: undefined } }),
@@ -129,6 +106,30 @@ const HARMS = {
   "pods that take an idle workload's room when they restart": [
     CUT,
     (harmed) => [CROWDED, workload("CronJob", "backup", { cpu: harmed ? "2" : "1", ...ON_APPS })],
+    ["error cannot-start backup cpu"],
+  ],
+  "the same, where its last run has yet to end": [
+    CUT,
+    (harmed) => {
+      const run = { cpu: harmed ? "2" : "1", labels: { app: "backup" }, ...ON_APPS };
+      return [
+        CROWDED,
+        workload("CronJob", "backup", run),
+        merged(workload("Job", "backup-1", run), { metadata: { ownerReferences: ownedBy("CronJob", "backup") } }),
+        pod("backup-1-x", { ...run, owner: ["Job", "backup-1"], nodeName: APPS[2].metadata.name }),
+      ];
+    },
+    ["error cannot-start backup cpu"],
+  ],
+  "the same, unless their rollout stops the old pod first": [
+    CUT,
+    (harmed) => [
+      CROWDED,
+      merged(deployment("web", { replicas: 2, cpu: "1", affinity: apart("web") }), {
+        spec: { strategy: { type: harmed ? "RollingUpdate" : "Recreate" } },
+      }),
+      workload("CronJob", "backup", { cpu: "2", ...ON_APPS }),
+    ],
     ["error cannot-start backup cpu"],
   ],
   "the same, where a quota has room for just that pod": [
@@ -179,6 +180,16 @@ const HARMS = {
       onLast("large", { cpu: harmed ? "3500m" : "3", ...ON_FAST }),
       pinned([...PLATFORM, APPS[0], APPS[1]], { cpu: "300m" }),
       workload("CronJob", "backup", { cpu: "500m", ...only(APPS[2]) }),
+    ],
+    ["error cannot-start backup cpu"],
+  ],
+  "a rollout that takes the last node that an autoscaler may add": [
+    { from: { pools: { apps: { nodes: { min: 3, max: 4 } } } }, ...CUT },
+    (harmed) => [
+      pinned(APPS, { cpu: "3" }),
+      deployment("web", { replicas: 2, cpu: "2500m" }),
+      replicas("web", 2, PLATFORM, { cpu: "2500m" }),
+      workload("CronJob", "backup", { cpu: harmed ? "3" : "1", ...ON_APPS }),
     ],
     ["error cannot-start backup cpu"],
   ],
@@ -236,25 +247,6 @@ const HARMS = {
       workload("CronJob", "urgent", { cpu: "300m", priorityClassName: "high", ...ON_APPS }),
     ],
     ["error cannot-start backup cpu"],
-  ],
-  "an idle workload that would preempt a pod with nowhere to go": [
-    CUT,
-    (harmed) => [
-      replicas("web", 2, PLATFORM, { cpu: "3", ...(harmed && ON_PLATFORM) }),
-      priorityClass("high"),
-      workload("CronJob", "urgent", { cpu: "2", priorityClassName: "high", ...ON_PLATFORM }),
-    ],
-    ["error preempts urgent cpu"],
-  ],
-  "the same, where an HPA adds the pod": [
-    CUT,
-    (harmed) => [
-      replicas("web", 2, PLATFORM, { cpu: "2", ...ON_PLATFORM, priority: harmed ? 0 : -1 }),
-      priorityClass("high"),
-      replicas("urgent", 1, PLATFORM, { cpu: "1", priority: 5, priorityClassName: "high", ...ON_PLATFORM }),
-      hpa("urgent"),
-    ],
-    ["warning hpa-maximum urgent cpu"],
   ],
   "pods whose preference piles them onto an idle workload's nodes": [
     { pools: { ...UNLABEL.pools, ...LABEL_APPS.pools } },
@@ -434,7 +426,7 @@ const HARMS = {
   "a priority class that is gone": [
     CUT,
     (harmed) => [
-      ["system-node-critical", harmed ? "other" : "high"].map(priorityClass),
+      ["system-node-critical", harmed ? "other" : "high"].map((name) => priorityClass(name)),
       onLast("web", { priorityClassName: "high", priority: 5 }),
     ],
     ["error stranded web-abc-0 other"],
@@ -495,12 +487,7 @@ const HARMS = {
 };
 
 describe("a plan's verdict", () => {
-  for (const [harm, [change, cluster, told]] of Object.entries(HARMS)) {
-    it(`turns on ${harm}`, async () => {
-      const [harmed, spared] = await Promise.all([true, false].map((harms) => planOf(change, cluster(harms))));
-      assert.deepEqual([alarms(harmed), alarms(spared)], [told, []]);
-    });
-  }
+  itTurnsOn(HARMS);
 
   it("does not put it down to a label or more nodes elsewhere when restarts may take an idle workload's room", async () => {
     const running = [
