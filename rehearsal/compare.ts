@@ -8,13 +8,14 @@ import { inTrials } from "./chance/trials.ts";
 import { retryWaiting } from "./changes/drain.ts";
 import type { Order } from "./changes/order.ts";
 import { restartAll } from "./changes/restart.ts";
-import { nextPods, peakPods, surgePods } from "./future-pods.ts";
+import { nextPods, peakPods } from "./future-pods.ts";
 import { type Change, type Failure, type Fate, failuresOf, type Outcome } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import { placementOf } from "./programs/scheduler-objects.ts";
 import { failuresAlone, keyOf, keysOf } from "./search.ts";
 import { simulate } from "./simulate.ts";
-import { type Replica, stageIn, type World, withDrainedPoolsOpen, withoutReplicas } from "./world.ts";
+import { rolloutFailures } from "./surge.ts";
+import { stageIn, type World, withDrainedPoolsOpen } from "./world.ts";
 
 /**
  * Which pod a failure is about: one that runs or waits now, one that the change makes, the next one of a workload
@@ -65,26 +66,14 @@ export const isSevere = ({ stage, victim }: Staged): boolean =>
 const staged = (outcome: Outcome, start: World): Staged[] =>
   failuresOf(outcome).map((failure) => ({ ...failure, stage: stageIn(start, failure.replica) }));
 
-/** A rollout ends with the room of one old pod free again, and that may be any of them. */
-function endsOfRollout(extra: Replica, { replicas }: World): Change[][] {
-  const old = [...replicas.values()].filter((one) => one.node && one.id !== extra.id && keyOf(one) === keyOf(extra));
-  return [...new Map(old.map((one) => [one.node, one])).values()].map((last) => [
-    (world) => ({ world: withoutReplicas(world, [last]) }),
-    retryWaiting,
-  ]);
-}
-
 /** Failures of pods that do not exist yet. They are worked out from `start`, so both sides are asked the same. */
 async function futureFailures(programs: Programs, start: World, world: World): Promise<Staged[]> {
-  const questions = [
-    ["next", nextPods],
-    ["peak", peakPods],
-    ["surge", surgePods, endsOfRollout],
-  ] as const;
-  const failures: Staged[] = [];
-  for (const [stage, podsOf, then] of questions)
-    for (const one of await failuresAlone(programs, world, podsOf(start), then)) failures.push({ ...one, stage });
-  return failures;
+  const at = (stage: Stage, failures: Failure[]): Staged[] => failures.map((failure) => ({ ...failure, stage }));
+  return [
+    ...at("next", await failuresAlone(programs, world, nextPods(start))),
+    ...at("peak", await failuresAlone(programs, world, peakPods(start))),
+    ...at("surge", await rolloutFailures(programs, start, world)),
+  ];
 }
 
 class Blame {

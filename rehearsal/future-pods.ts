@@ -1,9 +1,8 @@
 // Pods that do not exist now, and that a workload may yet ask for.
 import { groupBy } from "../model/collections.ts";
 import type { Pod } from "../model/kubernetes/objects.ts";
-import { controllerOf, isFinished, isRecreated, isTerminating, workloadKey } from "../model/kubernetes/pods.ts";
+import { isFinished, isRecreated, isTerminating, workloadKey } from "../model/kubernetes/pods.ts";
 import { selects } from "../model/kubernetes/selectors.ts";
-import type { Snapshot } from "../model/kubernetes/snapshot.ts";
 import { idleWorkloads, peaks, type Template, templateFrom } from "./workloads.ts";
 import { type Replica, replicaOf, type World } from "./world.ts";
 
@@ -14,9 +13,9 @@ const unplaced = ({ pod, workload }: Template, index: number): Replica => ({
   ...replicaOf(pod(index), workload),
   node: undefined,
 });
-const upTo = (count: number): number[] =>
+export const upTo = (count: number): number[] =>
   Array.from({ length: Math.min(count, MOST_FURTHER_PODS) }, (_, index) => index);
-const byWorkload = ({ replicas }: World): Map<string, Replica[]> =>
+export const byWorkload = ({ replicas }: World): Map<string, Replica[]> =>
   groupBy(replicas.values(), ({ workload }) => workloadKey(workload));
 
 /** The replicas that a workload asks for and lacks, as one does that is not applied yet. */
@@ -44,9 +43,9 @@ export function nextPods(world: World): Replica[] {
 }
 
 /** A StatefulSet's further replicas get disks of their own. */
-function another({ origin, workload }: Replica, suffix: string, labels = origin.metadata.labels): Replica {
+export function another({ origin, workload }: Replica, suffix: string): Replica {
   const volumes = workload.kind === "StatefulSet" ? [] : origin.spec.volumes;
-  const metadata = { ...origin.metadata, name: `${workload.name}-${suffix}`, labels };
+  const metadata = { ...origin.metadata, name: `${workload.name}-${suffix}` };
   const pod: Pod = { ...origin, metadata, spec: { ...origin.spec, nodeName: undefined, volumes } };
   return replicaOf(pod, workload);
 }
@@ -59,26 +58,6 @@ export function peakPods(world: World): Replica[] {
     const [own = [], template] = [running.get(key), idle.get(key)];
     const model = own[0] ?? (template && unplaced(template, 0));
     return model ? upTo(most - own.length).map((index) => another(model, `peak-${index}`)) : [];
-  });
-}
-
-/** Whether a rollout starts a new pod while the old one runs. With `must`, it may stop no old pod first. */
-export function surgeOf({ workload, pod }: Replica, snapshot: Snapshot): "never" | "may" | "must" {
-  const { kind, name, namespace } = workload;
-  const spec = kind === "Deployment" ? snapshot.find(kind, name, namespace)?.spec : undefined;
-  if (!spec) return controllerOf(pod)?.kind === "ReplicaSet" ? "may" : "never";
-  const { type, rollingUpdate: { maxUnavailable = "25%", maxSurge = "25%" } = {} } = spec.strategy ?? {};
-  const [unavailable = 0, surge] = [maxUnavailable, maxSurge].map((amount) => Number.parseInt(String(amount), 10));
-  if (type === "Recreate" || surge === 0) return "never";
-  const mayStop = String(maxUnavailable).endsWith("%") ? (unavailable * (spec.replicas ?? 1)) / 100 : unavailable;
-  return mayStop < 1 ? "must" : "may";
-}
-
-/** The first new pod of each Deployment that may stop no old pod until a new one runs. */
-export function surgePods(world: World): Replica[] {
-  return [...byWorkload(world).values()].flatMap((own) => {
-    const model = own.find(({ node }) => node);
-    return model && surgeOf(model, world.snapshot) === "must" ? [another(model, "surge")] : [];
   });
 }
 

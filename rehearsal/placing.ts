@@ -2,14 +2,14 @@
 import { poolNameOf } from "../model/azure/node-pool.ts";
 import { type Host, hostName } from "../model/kubernetes/hosts.ts";
 import { type Pod, qualifiedName } from "../model/kubernetes/objects.ts";
-import { controllerOf, dependsOnOtherPods } from "../model/kubernetes/pods.ts";
+import { controllerOf, dependsOnOtherPods, mayPreempt } from "../model/kubernetes/pods.ts";
 import type { Reason } from "../model/kubernetes/reasons.ts";
 import { daemonFor } from "./changes/relabel-pool.ts";
 import type { Scheduler } from "./programs/scheduler.ts";
 import type { Profile } from "./programs/scheduler-process.ts";
 import { including, spareHosts } from "./scale-set.ts";
 import { explainerFor } from "./why-no-node.ts";
-import { type Replica, seatedIn, type World, withHosts } from "./world.ts";
+import { everyPodIn, type Replica, seatedIn, type World, withHosts } from "./world.ts";
 
 /** The cluster autoscaler adds no node for a pod of lower priority. */
 const LEAST_PRIORITY_TO_GROW = -10;
@@ -25,9 +25,7 @@ export interface Placed {
   added: Host[];
 }
 
-const priorityOf = ({ pod }: Pick<Replica, "pod">): number => pod.spec.priority ?? 0;
-
-export const makesPoolGrow = (replica: Replica): boolean => priorityOf(replica) >= LEAST_PRIORITY_TO_GROW;
+export const makesPoolGrow = ({ pod }: Replica): boolean => (pod.spec.priority ?? 0) >= LEAST_PRIORITY_TO_GROW;
 
 class Placing {
   world: World;
@@ -83,9 +81,8 @@ class Placing {
   async preempt(): Promise<void> {
     const hopeless = new Set<string>();
     if (this.failures.size === 0) return;
-    const seated = [...seatedIn(this.world).keys(), ...this.world.hosts.flatMap(({ daemons }) => daemons)];
-    const lowest = Math.min(...new Set(seated.map((pod) => priorityOf({ pod }))));
-    for (const one of [...this.failures.keys()].filter((waiting) => priorityOf(waiting) > lowest)) {
+    const preempts = mayPreempt(everyPodIn(this.world));
+    for (const one of [...this.failures.keys()].filter(({ pod }) => preempts(pod))) {
       const likeness = JSON.stringify([one.workload, one.pod.spec.affinity, one.pod.spec.volumes]);
       const victims = hopeless.has(likeness) ? [] : await this.#round([one], "preempt");
       if (victims.length === 0 && this.failures.has(one)) hopeless.add(likeness);

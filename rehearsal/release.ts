@@ -4,6 +4,7 @@ import { type Workload, workloadKey } from "../model/kubernetes/pods.ts";
 import { selects } from "../model/kubernetes/selectors.ts";
 import { isBuiltInWorkload, podOf } from "../model/kubernetes/templates.ts";
 import { workloadIn } from "./declared.ts";
+import { hpaOf } from "./workloads.ts";
 import type { Replica, World } from "./world.ts";
 
 type Amount = number | string;
@@ -72,7 +73,7 @@ function momentsOf({ metadata: { annotations } }: KubeObject): Moment[] {
   return /post-(install|upgrade)|PostSync/.test(events) ? ["before", "after"] : ["before"];
 }
 
-function limitsOf(object: KubeObject, wanted: number): Pick<Release, "surge" | "unavailable"> {
+export function limitsOf(object: KubeObject, wanted: number): Pick<Release, "surge" | "unavailable"> {
   const { strategy, updateStrategy } = specOf(object);
   if (object.kind === "DaemonSet")
     return { surge: Math.sign(resolved(updateStrategy?.rollingUpdate?.maxSurge ?? 0, 100, Math.ceil)), unavailable: 1 };
@@ -89,11 +90,7 @@ function limitsOf(object: KubeObject, wanted: number): Pick<Release, "surge" | "
 function countOf(object: KubeObject, workload: Workload, running: number, { snapshot }: World): number {
   const present = specOf(workloadIn(snapshot, workload)).replicas ?? (running || undefined);
   const count = specOf(object).replicas ?? present ?? 1;
-  const hpa: { minReplicas?: number; maxReplicas?: number } | undefined = snapshot
-    .inNamespace("HorizontalPodAutoscaler", workload.namespace)
-    .find(
-      ({ spec }) => spec?.scaleTargetRef?.kind === workload.kind && spec.scaleTargetRef.name === workload.name,
-    )?.spec;
+  const hpa = hpaOf(workload, snapshot);
   if (!hpa || count === 0) return count;
   return Math.min(Math.max(count, present ?? 0, hpa.minReplicas ?? 1), hpa.maxReplicas ?? Number.POSITIVE_INFINITY);
 }

@@ -6,7 +6,7 @@ import { workloadKey } from "../model/kubernetes/pods.ts";
 import { selects } from "../model/kubernetes/selectors.ts";
 import { addPods, placePods } from "./changes/add-pods.ts";
 import { onlyNodes } from "./changes/set-nodes.ts";
-import { type Change, type Failure, failuresOf } from "./outcome.ts";
+import { type Change, type Failure, type Fate, failuresOf } from "./outcome.ts";
 import type { Programs } from "./programs/index.ts";
 import { simulate } from "./simulate.ts";
 import type { Replica, World } from "./world.ts";
@@ -58,27 +58,40 @@ export function helpedByOthers(replicas: readonly Replica[]): string[] {
   return oneEach.filter(isHelped).map(([key]) => key);
 }
 
-/** The ways in which things may go on once this replica has come. A pod that it preempts must find a node in each. */
-type Sequels = (replica: Replica, world: World) => Change[][];
+/** Among equal victims the scheduler picks at random, so a preemption is tried this often. */
+const PREEMPTION_TRIES = 12;
 
-/** Why one workload's replicas cannot start, or else the pods that they preempt for good. */
+/** The ways in which things may go on once these replicas have come. A pod that they preempt must find a node in each. */
+type Sequels = (added: readonly Replica[], world: World) => Change[][];
+
+async function lastingAmong(programs: Programs, world: World, ousted: Failure[], ways: Change[][]): Promise<Failure[]> {
+  for (const changes of ousted.length > 0 ? ways : []) {
+    const { replicas } = (await simulate(programs, world, changes)).world;
+    const lasting = ousted.filter(({ replica }) => !replicas.get(replica.id)?.node);
+    if (lasting.length > 0) return lasting;
+  }
+  return [];
+}
+
+/** Why one workload's replicas cannot start, and the pods that they preempt for good. */
 async function failuresOfOne(
   programs: Programs,
   world: World,
   own: readonly Replica[],
   then: Sequels,
+  tries = PREEMPTION_TRIES,
 ): Promise<Failure[]> {
-  const [ids, outcome] = [new Set(own.map(({ id }) => id)), await simulate(programs, world, [addPods(own)])];
-  const [replica, failures] = [own[0], failuresOf(outcome).filter((one) => ids.has(one.replica.id))];
+  const outcome = await simulate(programs, world, [addPods(own)]);
+  const ids = new Set(own.map(({ id }) => id));
+  const isOwn = ({ replica }: Fate): boolean => ids.has(replica.id);
   // A pod of negative priority is there to make way.
-  const ousted = failuresOf(outcome).filter((one) => (one.replica.pod.spec.priority ?? 0) >= 0);
-  if (!replica || failures.length > 0 || ousted.length === 0) return failures;
-  for (const changes of then(replica, outcome.world)) {
-    const { replicas } = (await simulate(programs, outcome.world, changes)).world;
-    const lasting = ousted.filter((one) => !replicas.get(one.replica.id)?.node);
-    if (lasting.length > 0) return lasting.map((one) => ({ ...one, replica, victim: one.replica }));
-  }
-  return [];
+  const counts = (fate: Fate): boolean => !isOwn(fate) && (fate.replica.pod.spec.priority ?? 0) >= 0;
+  const [failures, ways] = [failuresOf(outcome), then(own, outcome.world)];
+  const lasting = await lastingAmong(programs, outcome.world, failures.filter(counts), ways);
+  if (lasting.length === 0 && tries > 1 && [...outcome.fates.values()].some(counts))
+    return failuresOfOne(programs, world, own, then, tries - 1);
+  const victims = lasting.map((one) => ({ ...one, replica: own[0] as Replica, victim: one.replica }));
+  return [...failures.filter(isOwn), ...victims];
 }
 
 /** The workloads of which a rehearsal of them all does not show that they fit alone. */
@@ -120,7 +133,7 @@ export async function failureOnEmpty(
   replica: Replica,
 ): Promise<Failure | undefined> {
   const { spec } = replica.pod;
-  const alone = { ...spec, affinity: { nodeAffinity: spec.affinity?.nodeAffinity } };
+  const alone = { ...spec, affinity: { nodeAffinity: spec.affinity?.nodeAffinity }, preemptionPolicy: "Never" };
   const changes = [onlyNodes(hosts), placePods([{ ...replica, pod: { ...replica.pod, spec: alone } }])];
   return failuresOf(await simulate(programs, { ...world, replicas: new Map() }, changes))[0];
 }

@@ -52,6 +52,15 @@ export function missingPriorityClass(pod: Pod, snapshot: Snapshot): string | und
     : undefined;
 }
 
+export function hpaOf(
+  { namespace, kind, name }: Workload,
+  snapshot: Snapshot,
+): { minReplicas?: number; maxReplicas?: number } | undefined {
+  return snapshot
+    .inNamespace("HorizontalPodAutoscaler", namespace)
+    .find(({ spec }) => spec?.scaleTargetRef?.kind === kind && spec.scaleTargetRef.name === name)?.spec;
+}
+
 export interface Template {
   workload: Workload;
   /** The pod of the replica with this number. */
@@ -66,7 +75,9 @@ export function templateFrom(object: KubeObject, snapshot: Snapshot): Template |
   const { name, namespace = "default" } = metadata;
   const pod = (index: number): Pod =>
     withPriority(podOf({ ...object, metadata: { name, namespace } }, index) as Pod, snapshot);
-  return { workload: { namespace, kind, name }, pod, wanted: kind.endsWith("Job") ? 0 : (spec.replicas ?? 1) };
+  const [workload, count] = [{ namespace, kind, name }, kind.endsWith("Job") ? 0 : (spec.replicas ?? 1)];
+  // An HPA raises the count to its minimum, but leaves a count of zero alone.
+  return { workload, pod, wanted: count && Math.max(count, hpaOf(workload, snapshot)?.minReplicas ?? 1) };
 }
 
 /** Workloads with no pod of their present template: scaled to zero, between two runs, or not yet applied or rolled out. */

@@ -119,3 +119,9 @@ export function seatedIn({ hosts, replicas, held }: World): Map<Pod, string> {
   for (const { pod, node } of replicas.values()) if (node && names.has(node)) seated.set(pod, node);
   return seated;
 }
+
+/** Every pod that takes room. */
+export const everyPodIn = (world: World): Pod[] => [
+  ...seatedIn(world).keys(),
+  ...world.hosts.flatMap(({ daemons }) => daemons),
+];

@@ -3,7 +3,7 @@ import { groupBy } from "../../model/collections.ts";
 import { accepts, hostName, isUsable } from "../../model/kubernetes/hosts.ts";
 import type { Pod } from "../../model/kubernetes/objects.ts";
 import { UNREACHABLE } from "../../model/kubernetes/outage-taints.ts";
-import { isReady, type Workload, workloadKey } from "../../model/kubernetes/pods.ts";
+import { belongsToNode, isReady, podsByWorkload, type Workload, workloadKey } from "../../model/kubernetes/pods.ts";
 import { poolsIn, type Reason } from "../../model/kubernetes/reasons.ts";
 import { selects } from "../../model/kubernetes/selectors.ts";
 import { tolerates } from "../../model/kubernetes/taints.ts";
@@ -59,12 +59,13 @@ export function effectsOf(outage: Outage, worst: Worst, running: ReadonlyMap<str
   const byWorkload = <T extends Fate>(fates: Iterable<T>) =>
     groupBy(fates, ({ replica }) => workloadKey(replica.workload));
   const failed = byWorkload(failures);
+  const daemons = podsByWorkload(outcome.world.snapshot.all("Pod").filter(belongsToNode));
   const displaced = byWorkload([...outcome.fates.values()].filter(({ replica }) => replica.origin.spec.nodeName));
   return [...displaced].flatMap(([key, fates]): Effect[] => {
     const [own, { workload }] = [running.get(key) ?? [], (fates[0] as Fate).replica];
     const ready = own.filter(({ origin }) => isReady(origin));
     const isDown = ready.length > 0 && ready.every(({ id }) => outcome.fates.has(id));
-    const common = { outage, workload, of: Math.max(own.length, fates.length), isDown };
+    const common = { outage, workload, of: own.length || (daemons.get(key)?.length ?? 0), isDown };
     const moves = fates.flatMap((fate) => (fate.kind === "moves" ? [fate] : []));
     const onNewNodes = moves.filter(({ to }) => added.has(to));
     const holds = moves.flatMap(({ replica }) => (silent.has(replica.node ?? "") && holdOn(replica)) || []);

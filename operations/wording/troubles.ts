@@ -57,7 +57,7 @@ function findingOf(trouble: Trouble, count: number, voice: Voice): Finding {
 /** Pods that do not exist have no names, so their workload gets one finding for them all. */
 export function troubleFindings(troubles: readonly Trouble[], voice: Voice): Finding[] {
   const groups = groupBy(troubles, (one) =>
-    isFuture(one) ? `${one.stage} ${workloadKey(one.replica.workload)}` : one,
+    isFuture(one) ? `${one.stage} ${workloadKey(one.replica.workload)} ${!one.victim}` : one,
   );
   return [...groups.values()].map((alike) =>
     findingOf(alike.find(({ isOlder }) => !isOlder) ?? (alike[0] as Trouble), alike.length, voice),

@@ -2,11 +2,12 @@
 import { sum } from "../../model/collections.ts";
 import { type Host, hostName, isUsable } from "../../model/kubernetes/hosts.ts";
 import type { Pod } from "../../model/kubernetes/objects.ts";
+import { mayPreempt } from "../../model/kubernetes/pods.ts";
 import { selects } from "../../model/kubernetes/selectors.ts";
-import { surgeOf } from "../future-pods.ts";
 import { makesPoolGrow } from "../placing.ts";
 import { askedBy, isPlain, roomsIn, staysOpen } from "../room.ts";
 import { keyOf } from "../search.ts";
+import { surgeOf } from "../surge.ts";
 import type { Replica } from "../world.ts";
 import type { Surroundings } from "./surroundings.ts";
 
@@ -33,12 +34,15 @@ export function marginsIn(surroundings: Surroundings, movers: number): (further:
       const [cpu = 0, memory = 0, pods = 0] = (["cpu", "memory", "pods"] as const).map((kind) =>
         sum(all.map((asked) => asked[kind])),
       );
-      const rolling = rivals.flatMap(({ members }) => members.filter((one) => surgeOf(one, world.snapshot) === "must"));
+      const rolling = rivals.flatMap(({ members }) => members.filter((one) => surgeOf(one, world.snapshot).isNeeded));
       const newNodes = movers + new Set(rolling.map(keyOf)).size + further.length;
+      const near = rivals.flatMap(({ members }) => members.map(({ pod }) => pod));
+      // Preemption comes before growth.
+      const preempts = mayPreempt([...near, ...hosts.flatMap(({ daemons }) => daemons)]);
       const live = hosts.filter((host) => !spares.has(host)).map(roomOn);
       return own.members.every((replica) => {
         const holds = (host: Host): boolean => spares.has(host) && staysOpen([roomOn(host)], replica.pod, askedBy([]));
-        const getsNewNode = makesPoolGrow(replica) && hosts.filter(holds).length >= newNodes;
+        const getsNewNode = makesPoolGrow(replica) && !preempts(replica.pod) && hosts.filter(holds).length >= newNodes;
         return asksOnlyForRoom(replica.pod) && (getsNewNode || staysOpen(live, replica.pod, { cpu, memory, pods }));
       });
     });

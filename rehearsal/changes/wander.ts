@@ -1,16 +1,10 @@
 import type { Pod } from "../../model/kubernetes/objects.ts";
-import { surgeOf } from "../future-pods.ts";
 import type { Change } from "../outcome.ts";
+import { ofRevision, surgeOf } from "../surge.ts";
 import { type PodId, placeholderFor, type Replica, type World } from "../world.ts";
 
 /** A larger cluster restarts several pods in each step. */
 export const MOST_STEPS = 40;
-
-/** A rule with `matchLabelKeys` does not count it, and any other does. */
-const ofOldRevision = ({ metadata, ...pod }: Pod): Pod => ({
-  ...pod,
-  metadata: { ...metadata, labels: { ...metadata.labels, "pod-template-hash": "old" } },
-});
 
 /**
  * A pod first looks for free room anywhere, and has a pool grow if its rollout may stop no old pod. One that still has
@@ -24,11 +18,12 @@ function restartFreely(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean)
       return { ...replica, pod: { ...pod, spec: { ...pod.spec, ...more } } };
     };
     const held = new Map(before.held);
-    const surge = (replica: Replica) => (overlaps ? surgeOf(replica, before.snapshot) : "never");
+    const surge = (replica: Replica): ReturnType<typeof surgeOf> => surgeOf(replica, before.snapshot);
+    const mayGrow = overlaps && before.pools.some(({ min, max }) => min < max);
     const unplaced = ({ replicas }: World): Replica[] => old.filter(({ id }) => !replicas.get(id)?.node);
     for (const replica of old) {
       const { pod, node = "" } = replica;
-      if (surge(replica) !== "never") held.set(ofOldRevision(pod), node);
+      if (overlaps && surge(replica).pods > 0) held.set(ofRevision(pod, "old"), node);
       // Pods of one step stand for restarts in turn, so none may take the place of another.
       else if (old.length > 1) held.set(placeholderFor(pod), node);
     }
@@ -40,7 +35,7 @@ function restartFreely(replacements: ReadonlyMap<PodId, Pod>, overlaps: boolean)
       (world) => ({
         world: { ...world, pools: before.pools },
         queued: unplaced(world)
-          .filter((one) => surge(one) === "must" && before.pools.some(({ min, max }) => min < max))
+          .filter((one) => mayGrow && surge(one).isNeeded)
           .map((one) => renewed(one, { preemptionPolicy: "Never" })),
       }),
       (world) => ({

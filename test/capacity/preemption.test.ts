@@ -20,16 +20,30 @@ const EITHER = { affinity: anyOf([is(POOL, "In", "platform", "apps")]) };
 const FAST_OR_APPS = { affinity: anyOf([is("disk", "Exists")], [is(POOL, "In", "apps")]) };
 const UNLABEL = platform({ labels: { disk: undefined } });
 /** The cut takes its node, and it finds room only where it preempts. */
-const displaced = (cpu) => [priorityClass("high"), replicas("web", 1, [PLATFORM[2]], { cpu, ...HIGH, ...EITHER })];
+const displaced = (cpu) => [
+  priorityClass("high"),
+  pod("queue-0", { owner: ["StatefulSet", "queue"], nodeName: PLATFORM[2].metadata.name, cpu, ...HIGH, ...EITHER }),
+];
 const immovable = (nodes, cpu) => pinned(nodes, { cpu, priority: 9 });
 const startedIn = (year, pods) => pods.map((one) => merged(one, { status: { startTime: `${year}-01-01T00:00:00Z` } }));
 const cronJob = (name, options) => workload("CronJob", name, { priorityClassName: "high", ...options });
 
 const GROWING_CUT = { from: { pools: { apps: { nodes: { min: 3, max: 6 } } } }, ...CUT };
-const withLogs = (priority) => [
+/** Two of these pods fill a node. Where one more cannot use `platform`, it preempts a database. */
+const rollingOut = (count, rollingUpdate) => [
+  priorityClass("high"),
+  merged(deployment("web", { replicas: count, cpu: "1500m", priorityClassName: "high", ...EITHER }), {
+    spec: { strategy: { rollingUpdate } },
+  }),
+  replicas("web", count, PLATFORM.slice(0, 2), { cpu: "1500m", ...HIGH, ...EITHER }),
+  replicas("db", 3, APPS, { cpu: "3", ...ON_APPS }),
+];
+const logsAt = (priority) =>
   APPS.map(({ metadata: { name } }) =>
     pod(`logs-${name}`, { owner: ["DaemonSet", "logs"], nodeName: name, cpu: "500m", priority, ...ON_APPS }),
-  ),
+  );
+const withLogs = (priority) => [
+  logsAt(priority),
   [
     immovable(PLATFORM.slice(0, 2), "3500m"),
     immovable(APPS.slice(0, 1), "2500m"),
@@ -92,6 +106,26 @@ describe("a plan's verdict where pods preempt", () => {
       ],
       ["error preempts web cpu"],
     ],
+    "the same, in a rollout that may also stop an old pod": [
+      CUT,
+      (harmed) => rollingOut(4, { maxSurge: harmed ? "25%" : 0, maxUnavailable: "25%" }),
+      ["error preempts web cpu"],
+    ],
+    "the same, where only its second extra pod finds no room": [
+      CUT,
+      (harmed) => rollingOut(3, { maxSurge: harmed ? "100%" : 1, maxUnavailable: 0 }),
+      ["error preempts web cpu"],
+    ],
+    "a pod that restarts make an idle workload preempt, though the pool could grow": [
+      { from: { pools: { apps: { nodes: { min: 3, max: 10 } } } }, ...UNLABEL },
+      (harmed) => [
+        priorityClass("high"),
+        logsAt(harmed ? 0 : 9),
+        replicas("web", 3, APPS.slice(0, 2), { cpu: "1", priority: 9, ...ON_APPS }),
+        cronJob("report", { cpu: "2600m", ...FAST_OR_APPS }),
+      ],
+      ["error preempts report cpu"],
+    ],
     "a DaemonSet's pod that is preempted before the pool grows": [
       GROWING_CUT,
       (harmed) => withLogs(harmed ? 0 : 9),
@@ -125,6 +159,21 @@ describe("a plan's verdict where pods preempt", () => {
     const web = replicas("web", 3, PLATFORM, { cpu: "3", ...FAST_OR_APPS });
     const result = await planOf(UNLABEL, priorityClass("high"), web, cronJob("backup", { cpu: "2", ...ON_PLATFORM }));
     assert.deepEqual(alarms(result), []);
+  });
+
+  it("finds the worse of two equal victims with the change and without it", async () => {
+    const cluster = [
+      ...[priorityClass("high"), immovable([APPS[0]], "3"), cronJob("backup", { cpu: "2", ...ON_APPS })],
+      startedIn(2025, replicas("db", 1, [APPS[1]], { cpu: "3", ...ON_APPS })),
+      startedIn(2025, replicas("worker", 1, [APPS[2]], { cpu: "3", ...EITHER })),
+    ];
+    for (let run = 0; run < 3; run++) {
+      const { findings } = await planOf({ pools: { system: { nodes: 4 } } }, ...cluster);
+      assert.deepEqual(
+        findings.filter(({ name }) => name === "backup").map(({ rule }) => rule),
+        ["already-at-risk"],
+      );
+    }
   });
 
   it("tells a DaemonSet of its own node's room, and not to add nodes", async () => {

@@ -193,6 +193,30 @@ const HARMS = {
     ],
     ["error cannot-start backup cpu"],
   ],
+  "a rollout's extra pod, which may sit beside an old one if its rule counts only its own revision": [
+    CUT,
+    (harmed) => {
+      const [term] = apart("web").podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution;
+      const own = merged(term, {
+        matchLabelKeys: ["pod-template-hash"],
+        labelSelector: { matchExpressions: [is("pod-template-hash", "In", "abc")] },
+      });
+      const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [harmed ? term : own] } };
+      return [
+        deployment("web", { replicas: 2, ...ON_PLATFORM }),
+        replicas("web", 2, PLATFORM, { affinity, ...ON_PLATFORM }),
+      ];
+    },
+    ["warning rollout-stalls web anti-affinity"],
+  ],
+  "the pods that an HPA's minimum adds to a workload that is not yet applied": [
+    CUT,
+    (harmed) => [
+      deployment("web", { cpu: "2", ...ON_PLATFORM }),
+      merged(hpa("web"), { spec: { minReplicas: harmed ? 3 : 2, maxReplicas: harmed ? 3 : 2 } }),
+    ],
+    ["error cannot-start web cpu", "warning hpa-maximum web cpu"],
+  ],
   "a new zone that a spread must use, and that another pod takes first": [
     { from: platform({ nodes: 2 }), ...platform({ nodes: 3 }) },
     (harmed) => [
