@@ -14,6 +14,7 @@ import { simulate } from "../simulate.ts";
 import { arranged } from "../ways.ts";
 import { type Replica, stageIn, type World, withDrainedPoolsOpen, withoutReplicas } from "../world.ts";
 import { exposedIn, type Side } from "./exposed.ts";
+import { rollsOut, Sightings } from "./sightings.ts";
 import { Surroundings } from "./surroundings.ts";
 
 const MOST_TRIALS = 32;
@@ -24,10 +25,8 @@ const EFFORT = 800;
 const FEWEST_TRIALS = 4;
 /** With fewer than this, the result says that a harm may have been missed. */
 const ENOUGH_TRIALS = 12;
-/** The change is blamed for a failure that it makes more than this many times as frequent. */
-const WORSE = 3;
-/** Trials without the change go on until a failure as frequent as with it would have come this often. */
-const EXPECTED = 9;
+/** A workload that has failed only in rollouts gets up to this many times the trials, to see if plain restarts harm it. */
+const SECOND_LOOK = 3;
 const MOST_CONTROLS_PER_TRIAL = 4;
 
 /** What each trial does: the changes, a restart of these running pods, and a start of these idle ones. */
@@ -81,7 +80,7 @@ async function failuresIn(programs: Programs, start: World, course: Course, tria
   const replacements = new Map(course.restarted.map(({ id, pod }) => [id, pod]));
   const due = new Set(course.idle.filter(({ workload }) => workload.kind === "CronJob").map(keyOf));
   const ended = trial % 3 === 2 ? [] : [...replicas.values()].filter((one) => due.has(keyOf(one)));
-  const restarts = [wander(replacements, trial % 3 === 1)];
+  const restarts = [wander(replacements, rollsOut(trial))];
   const restarted = await simulate(programs, withoutReplicas(changed.world, ended), restarts);
   const later = failuresOf(restarted)
     .filter(({ replica }) => !restarted.world.replicas.get(replica.id)?.node)
@@ -100,23 +99,6 @@ function trialsAfforded({ replicas }: World, { restarted, idle }: Course, displa
 }
 
 const isAtOnce = ({ stage, when }: Trouble): boolean => stage !== "next" && when === "now";
-
-/** Of the workloads that fail at these rates with the change, those that do not fail nearly as often without it. */
-async function blamedAmong(
-  rates: ReadonlyMap<string, number>,
-  trials: number,
-  control: (trial: number) => Promise<Trouble[]>,
-): Promise<Set<string>> {
-  const count = Math.min(MOST_CONTROLS_PER_TRIAL * trials, Math.ceil(EXPECTED / Math.min(...rates.values())));
-  const toExcuse = new Map([...rates].map(([key, rate]) => [key, (rate * count) / WORSE]));
-  for (let trial = 0; trial < count && toExcuse.size > 0; trial++)
-    for (const key of keysOf(await control(trial))) {
-      const left = (toExcuse.get(key) ?? 0) - 1;
-      if (left > 0) toExcuse.set(key, left);
-      else toExcuse.delete(key);
-    }
-  return new Set(toExcuse.keys());
-}
 
 /** What one rehearsal of `changes`, the one in `comparison`, was lucky to miss. */
 export async function inTrials(
@@ -137,24 +119,22 @@ export async function inTrials(
   const displaced = moves.filter(({ when }) => when === "now").length;
   const afforded = trialsAfforded(start, course, displaced);
   const trials = Math.min(afforded, MOST_TRIALS, TRIALS_PER_POD * (course.restarted.length + displaced));
-  const found = new Map<string, { failures: Trouble[]; times: number }>();
-  for (let trial = 0; trial < trials; trial++) {
-    const failures = await failuresIn(programs, start, course, trial);
+  const [found, sightings] = [new Map<string, Trouble[]>(), new Sightings()];
+  while (sightings.trials < (sightings.hasOnlyInRollouts ? SECOND_LOOK * trials : trials)) {
+    const failures = await failuresIn(programs, start, course, sightings.trials);
     // A pod that loses its node is never excused, so there is no more to find out.
     if (failures.some(isAtOnce)) return { troubles: failures.filter(isAtOnce) };
     for (const [key, own] of groupBy(failures, ({ replica }) => keyOf(replica)))
-      found.set(key, { failures: found.get(key)?.failures ?? own, times: (found.get(key)?.times ?? 0) + 1 });
+      if (!found.has(key)) found.set(key, own);
+    sightings.add(keysOf(failures));
   }
 
   const control = await courseFor(programs, then, new Set(found.keys()));
-  const rates = new Map([...found].map(([key, { times }]) => [key, times / trials]));
-  const blamed = await blamedAmong(rates, trials, (trial) =>
-    failuresIn(programs, withDrainedPoolsOpen(start), control, trial),
+  const blamed = await sightings.rarerIn(MOST_CONTROLS_PER_TRIAL * trials, async (trial) =>
+    keysOf(await failuresIn(programs, withDrainedPoolsOpen(start), control, trial)),
   );
   return {
-    troubles: [...found].flatMap(([key, { failures }]) =>
-      failures.map((one) => ({ ...one, isOlder: !blamed.has(key) })),
-    ),
+    troubles: [...found].flatMap(([key, failures]) => failures.map((one) => ({ ...one, isOlder: !blamed.has(key) }))),
     seldomTried: afforded < ENOUGH_TRIALS ? [...toOrder, ...toRestarts] : [],
   };
 }
