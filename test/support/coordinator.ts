@@ -68,7 +68,7 @@ export async function workloadsIn(client, namespace, count, labels) {
   return readyPods(client, namespace, count);
 }
 
-/** A node that joins a pool and leaves again once the coordinator has noticed it. It takes no pod. */
+/** A node that joins a pool and leaves again once the coordinator has noticed it. It takes only DaemonSets' pods. */
 export async function churn(sandbox, pool) {
   const before = await metric(sandbox, `vpa_nap_conflict_detected{pool="${pool}"}`);
   const extra = await sandbox.client.create({ ...node("passing", { pool }), spec: { unschedulable: true } });
@@ -77,6 +77,12 @@ export async function churn(sandbox, pool) {
     async () => (await metric(sandbox, `vpa_nap_conflict_detected{pool="${pool}"}`)) > before,
   );
   await sandbox.client.delete(extra);
+  // Kubernetes takes up to a minute to collect the pods of a node that is gone, and the next test would count them.
+  await waitFor("the node's pods to go", async () => {
+    const left = await sandbox.client.list(KIND.pod, { fieldSelector: `spec.nodeName=${extra.metadata.name}` });
+    for (const pod of left) await sandbox.client.delete(pod);
+    return left.length === 0;
+  });
 }
 
 export const breakerIs = (client, value) =>
