@@ -8,7 +8,7 @@ import type { Release } from "./release.ts";
 import { furtherPods, numberedLike, type Scaling } from "./scaling.ts";
 import { simulate } from "./simulate.ts";
 import { arranged, type Worst, worstWay } from "./ways.ts";
-import type { Replica, World } from "./world.ts";
+import { type Replica, stageIn, type World } from "./world.ts";
 
 export interface Deployed extends Worst {
   /** As they were rolled out: a DaemonSet has a pod for each node here. */
@@ -61,8 +61,8 @@ export async function rehearseDeploy(
   ];
   const replaced = new Set(releases.flatMap(({ old }) => old.map(({ id }) => id)));
   const needed = new Set(waiting.map(({ id }) => id));
-  const counts = ({ replica: { id } }: Failure): boolean =>
-    !replaced.has(id) && (!world.replicas.has(id) || needed.has(id) || Boolean(world.replicas.get(id)?.node));
+  const counts = ({ replica }: Failure): boolean =>
+    !replaced.has(replica.id) && (needed.has(replica.id) || stageIn(world, replica) !== "waiting");
   const worst = await worstWay(world, async (way) => {
     const outcome = await simulate(programs, world, changesOf(way));
     return { outcome, failures: failuresOf(outcome).filter(counts) };

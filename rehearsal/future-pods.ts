@@ -1,7 +1,7 @@
 // Pods that do not exist now, and that a workload may yet ask for.
 import { groupBy } from "../model/collections.ts";
 import type { Pod } from "../model/kubernetes/objects.ts";
-import { isFinished, isRecreated, isTerminating, workloadKey } from "../model/kubernetes/pods.ts";
+import { isLive, isRecreated, workloadKey } from "../model/kubernetes/pods.ts";
 import { selects } from "../model/kubernetes/selectors.ts";
 import { idleWorkloads, peaks, type Template, templateFrom } from "./workloads.ts";
 import { type Replica, replicaOf, type World } from "./world.ts";
@@ -28,7 +28,7 @@ export function missingPods({ snapshot }: World): Replica[] {
     const { selector } = counted.find((one) => one === object)?.spec ?? {};
     const own = snapshot
       .inNamespace("Pod", template.workload.namespace)
-      .filter((pod) => !isFinished(pod) && !isTerminating(pod) && selects(selector, pod.metadata.labels));
+      .filter((pod) => isLive(pod) && selects(selector, pod.metadata.labels));
     const present = selector ? own.length : idle.has(workloadKey(template.workload)) ? 0 : template.wanted;
     return upTo(template.wanted - present).map((index) => unplaced(template, present + index));
   });

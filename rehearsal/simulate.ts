@@ -53,7 +53,7 @@ class Simulation {
   }
 
   #drop(gone: readonly Replica[]): void {
-    if (gone.length > 0) this.world = withoutReplicas(this.world, gone);
+    this.world = withoutReplicas(this.world, gone);
   }
 
   #checkBudgets(evicted: readonly Replica[]): void {

@@ -68,6 +68,7 @@ export function worldOf(snapshot: Snapshot, stack?: Stack): World {
 }
 
 export function withoutReplicas(world: World, gone: readonly Replica[]): World {
+  if (gone.length === 0) return world;
   const replicas = new Map(world.replicas);
   for (const { id } of gone) replicas.delete(id);
   return { ...world, replicas };

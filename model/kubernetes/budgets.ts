@@ -1,7 +1,7 @@
 // Disruption budgets, as the Eviction API and the operators that own them treat them.
 import { groupBy } from "../collections.ts";
 import type { DisruptionBudget, Pod } from "./objects.ts";
-import { isFinished, isReady, isTerminating } from "./pods.ts";
+import { isLive, isReady } from "./pods.ts";
 import type { Reason } from "./reasons.ts";
 import { selects } from "./selectors.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -13,8 +13,6 @@ interface Cover {
   atBest: number;
   now: number;
 }
-
-const isLive = (pod: Pod): boolean => !isFinished(pod) && !isTerminating(pod);
 
 function coverOf({ spec, status }: DisruptionBudget, neighbours: readonly Pod[]): Cover {
   const pods = neighbours.filter((pod) => selects(spec?.selector, pod.metadata.labels));

@@ -4,7 +4,7 @@ import { AZURE_DISK_DRIVER } from "../azure/disks.ts";
 import { findVmSize } from "../azure/vm-sizes.ts";
 import { LABEL } from "../well-known.ts";
 import type { Node, Pod } from "./objects.ts";
-import { belongsToNode, controllerOf, isFinished, isReady, isTerminating, workloadKey, workloadOf } from "./pods.ts";
+import { belongsToNode, controllerOf, isFinished, isLive, isReady, workloadKey, workloadOf } from "./pods.ts";
 import { asksFor } from "./selectors.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { isHard, type Taint, tolerates } from "./taints.ts";
@@ -31,9 +31,7 @@ export function hostOf(snapshot: Snapshot, node: Node): Host {
   );
   return {
     node,
-    daemons: snapshot
-      .podsOn(node.metadata.name)
-      .filter((pod) => belongsToNode(pod) && !isFinished(pod) && !isTerminating(pod)),
+    daemons: snapshot.podsOn(node.metadata.name).filter((pod) => belongsToNode(pod) && isLive(pod)),
     volumeLimits: { ...(disks && { [AZURE_DISK_DRIVER]: disks }), ...Object.fromEntries(reported) },
   };
 }

@@ -32,6 +32,7 @@ export function podsByWorkload(pods: Iterable<Pod>): Map<string, Pod[]> {
 
 export const isFinished = (pod: Pod): boolean => pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
 export const isTerminating = (object: KubeObject): boolean => Boolean(object.metadata.deletionTimestamp);
+export const isLive = (pod: Pod): boolean => !isFinished(pod) && !isTerminating(pod);
 
 export const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
 

@@ -27,13 +27,15 @@ export function selects(selector: LabelSelector | null | undefined, labels: Labe
   return (selector.matchExpressions ?? []).every((requirement) => meets(labels, requirement));
 }
 
-export function requiredTerms(spec: PodSpec): LabelSelector[] {
+type NodeTerm = LabelSelector & { matchFields?: LabelSelector["matchExpressions"] };
+
+export function requiredTerms(spec: PodSpec): NodeTerm[] {
   return spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
 }
 
 /** The node that a pod's affinity names, as that of a DaemonSet's pod does. */
 export function onlyNodeOf(spec: PodSpec): string | undefined {
-  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  const terms = requiredTerms(spec);
   return terms.length === 1 ? terms[0]?.matchFields?.find(({ operator }) => operator === "In")?.values?.[0] : undefined;
 }
 

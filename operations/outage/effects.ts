@@ -59,13 +59,16 @@ export function effectsOf(outage: Outage, worst: Worst, running: ReadonlyMap<str
   const byWorkload = <T extends Fate>(fates: Iterable<T>) =>
     groupBy(fates, ({ replica }) => workloadKey(replica.workload));
   const failed = byWorkload(failures);
-  const daemons = podsByWorkload(outcome.world.snapshot.all("Pod").filter(belongsToNode));
+  const daemonCount = (workload: Workload): number =>
+    podsByWorkload(outcome.world.snapshot.inNamespace("Pod", workload.namespace).filter(belongsToNode)).get(
+      workloadKey(workload),
+    )?.length ?? 0;
   const displaced = byWorkload([...outcome.fates.values()].filter(({ replica }) => replica.origin.spec.nodeName));
   return [...displaced].flatMap(([key, fates]): Effect[] => {
     const [own, { workload }] = [running.get(key) ?? [], (fates[0] as Fate).replica];
     const ready = own.filter(({ origin }) => isReady(origin));
     const isDown = ready.length > 0 && ready.every(({ id }) => outcome.fates.has(id));
-    const common = { outage, workload, of: own.length || (daemons.get(key)?.length ?? 0), isDown };
+    const common = { outage, workload, of: own.length || daemonCount(workload), isDown };
     const moves = fates.flatMap((fate) => (fate.kind === "moves" ? [fate] : []));
     const onNewNodes = moves.filter(({ to }) => added.has(to));
     const holds = moves.flatMap(({ replica }) => (silent.has(replica.node ?? "") && holdOn(replica)) || []);

@@ -5,6 +5,7 @@ import { type Node, type Pod, qualifiedName } from "../../model/kubernetes/objec
 import {
   belongsToNode,
   isFinished,
+  isLive,
   isTerminating,
   unschedulableReason,
   workloadOf,
@@ -15,7 +16,7 @@ import type { NodeBox, Picture, Unplaced } from "./picture.ts";
 
 function waitingOf(pods: readonly Pod[]): Unplaced[] {
   const waiting = pods
-    .filter((pod) => !pod.spec.nodeName && !isFinished(pod) && !isTerminating(pod))
+    .filter((pod) => !pod.spec.nodeName && isLive(pod))
     .map((pod) => {
       const [{ namespace, name }, said] = [workloadOf(pod), unschedulableReason(pod)];
       const why = said ?? (pod.spec.schedulingGates?.length ? "A scheduling gate holds it." : "Not scheduled yet.");

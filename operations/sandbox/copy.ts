@@ -8,7 +8,7 @@ import { NO_POOL, poolNameOf } from "../../model/azure/node-pool.ts";
 import { unique } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
 import type { DisruptionBudget, KubeObject, Node, Pod } from "../../model/kubernetes/objects.ts";
-import { isFinished, isTerminating, workloadKey } from "../../model/kubernetes/pods.ts";
+import { isLive, workloadKey } from "../../model/kubernetes/pods.ts";
 import { SNAPSHOT_KINDS, type Snapshot, type SnapshotKind } from "../../model/kubernetes/snapshot.ts";
 import { isBuiltInWorkload, podOf } from "../../model/kubernetes/templates.ts";
 import type { Stack } from "../../model/stack/stack.ts";
@@ -48,7 +48,7 @@ function workloadsIn(snapshot: Snapshot): {
     const owner = ownerIn(pod);
     return !isStacks(pod) && !(owner && ours.has(workloadKey(owner)));
   };
-  const live = snapshot.all("Pod").filter((pod) => !isFinished(pod) && !isTerminating(pod) && isTheirs(pod));
+  const live = snapshot.all("Pod").filter((pod) => isLive(pod) && isTheirs(pod));
   const isHomeless = ({ spec }: Pod): boolean => Boolean(spec.nodeName) && !snapshot.find("Node", spec.nodeName);
   const pods = selectable(live.filter((pod) => !isHomeless(pod)));
   const { all, inferred } = controllersOf(snapshot, pods);

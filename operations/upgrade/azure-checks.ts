@@ -4,7 +4,7 @@ import { type AzureRoom, quotaOf, type Shortage, subnetOf } from "../../model/az
 import { groupBy, unique } from "../../model/collections.ts";
 import type { Finding } from "../../model/findings.ts";
 import type { DisruptionBudget, Node } from "../../model/kubernetes/objects.ts";
-import { isFinished, isTerminating, workloadOf } from "../../model/kubernetes/pods.ts";
+import { isLive, workloadOf } from "../../model/kubernetes/pods.ts";
 import { selects } from "../../model/kubernetes/selectors.ts";
 import type { Snapshot } from "../../model/kubernetes/snapshot.ts";
 import type { Stack } from "../../model/stack/stack.ts";
@@ -19,7 +19,7 @@ function unsatisfiable(budget: DisruptionBudget, snapshot: Snapshot): Finding[] 
   const { metadata, spec, status } = budget;
   const pods = snapshot
     .inNamespace("Pod", metadata.namespace ?? "default")
-    .filter((pod) => !isFinished(pod) && !isTerminating(pod) && selects(spec?.selector, pod.metadata.labels));
+    .filter((pod) => isLive(pod) && selects(spec?.selector, pod.metadata.labels));
   const [most, least] = [String(spec?.maxUnavailable), String(spec?.minAvailable)];
   const expected = status?.expectedPods ?? pods.length;
   const isRefused = expected > 0 && (most === "0" || least === String(expected));

@@ -9,7 +9,7 @@ import { KYVERNO_NAMESPACE } from "../../model/well-known.ts";
 import type { Change } from "../outcome.ts";
 import { ownTemplates } from "../own-workloads.ts";
 import type { Template } from "../workloads.ts";
-import { replicaOf, type World } from "../world.ts";
+import { replicaOf, type World, withoutReplicas } from "../world.ts";
 import { daemonFor } from "./relabel-pool.ts";
 
 function demandOf(template?: Template): unknown {
@@ -35,10 +35,8 @@ function redeployDeployment(key: string, was?: Template, now?: Template): Change
     // Pods that the snapshot lacks make no way, so only what the change adds to them is rehearsed.
     const compared = running.length > 0 ? shapeOf : demandOf;
     const kept = isDeepStrictEqual(compared(was), compared(now)) ? Math.min(was?.wanted ?? 0, now?.wanted ?? 0) : 0;
-    const gone = new Set(running.slice(kept));
     const made = now ? Array.from({ length: now.wanted }, (_, index) => replicaOf(now.pod(index), now.workload)) : [];
-    const replicas = new Map([...world.replicas].filter(([, replica]) => !gone.has(replica)));
-    return { world: { ...world, replicas }, queued: made.slice(kept) };
+    return { world: withoutReplicas(world, running.slice(kept)), queued: made.slice(kept) };
   };
 }
 

@@ -4,20 +4,13 @@ import { isReady } from "../../model/kubernetes/pods.ts";
 import type { Change } from "../outcome.ts";
 import { ordinalOf, type Release } from "../release.ts";
 import { arranged } from "../ways.ts";
-import { type Replica, type World, waitingIn } from "../world.ts";
+import { type Replica, type World, waitingIn, withoutReplicas } from "../world.ts";
 
 export const presentIn = ({ replicas }: World, some: readonly Replica[]): Replica[] =>
   some.flatMap(({ id }) => replicas.get(id) ?? []);
 
 export const placedIn = (world: World, some: readonly Replica[]): number =>
   presentIn(world, some).filter(({ node }) => node).length;
-
-function without(world: World, gone: readonly Replica[]): World {
-  if (gone.length === 0) return world;
-  const replicas = new Map(world.replicas);
-  for (const { id } of gone) replicas.delete(id);
-  return { ...world, replicas };
-}
 
 /** A pod that a quota refused is not in the world, and so is tried again. */
 function toStart(world: World, { style, wanted, surge, unavailable, old, made }: Release): Replica[] {
@@ -69,7 +62,7 @@ export function rollOut(releases: readonly Release[], way: number): Change {
     ),
   });
   const stop: Change = (world) => ({
-    world: without(
+    world: withoutReplicas(
       world,
       releases.flatMap((release) => toStop(world, release, way)),
     ),

@@ -11,14 +11,13 @@ import {
   PLATFORM,
   pinned,
   planOf,
-  platform,
   priorityClass,
+  UNLABEL,
 } from "../support/verdicts.ts";
 
 const HIGH = { priority: 5, priorityClassName: "high" };
 const EITHER = { affinity: anyOf([is(POOL, "In", "platform", "apps")]) };
 const FAST_OR_APPS = { affinity: anyOf([is("disk", "Exists")], [is(POOL, "In", "apps")]) };
-const UNLABEL = platform({ labels: { disk: undefined } });
 /** The cut takes its node, and it finds room only where it preempts. */
 const displaced = (cpu) => [
   priorityClass("high"),

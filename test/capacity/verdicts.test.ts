@@ -39,6 +39,7 @@ import {
   platform,
   priorityClass,
   SYSTEM,
+  UNLABEL,
 } from "../support/verdicts.ts";
 import { snapshotOf } from "../support/views.ts";
 
@@ -55,7 +56,6 @@ const beside = (app) => ({
 const inShop = (kind, spec) => ({ apiVersion: "v1", kind, metadata: { name: "limits", namespace: "shop" }, spec });
 const ballast = (cpu) => replicas("ballast", 2, PLATFORM, { cpu, ...ON_PLATFORM });
 
-const UNLABEL = platform({ labels: { disk: undefined } });
 const onFastIf = (harmed) => ({ nodeSelector: harmed ? { disk: "fast" } : ON_PLATFORM.nodeSelector });
 const ownedPod = (name, owner, options) =>
   pod(name, { owner, nodeName: PLATFORM[2].metadata.name, ...ON_PLATFORM, ...options });
@@ -450,7 +450,7 @@ const HARMS = {
   "a priority class that is gone": [
     CUT,
     (harmed) => [
-      ["system-node-critical", harmed ? "other" : "high"].map((name) => priorityClass(name)),
+      ["system-node-critical", harmed ? "other" : "high"].map(priorityClass),
       onLast("web", { priorityClassName: "high", priority: 5 }),
     ],
     ["error stranded web-abc-0 other"],

@@ -16,6 +16,7 @@ export const ON_PLATFORM = { nodeSelector: { [POOL]: "platform" } };
 export const ON_APPS = { nodeSelector: { [POOL]: "apps" } };
 export const platform = (change) => ({ pools: { platform: change } });
 export const CUT = platform({ nodes: 2 });
+export const UNLABEL = platform({ labels: { disk: undefined } });
 
 export const alarms = ({ findings }) =>
   findings
@@ -39,11 +40,11 @@ export function planOf({ from = {}, ...change }, ...objects) {
 export const pinned = (nodes, options) =>
   nodes.map(({ metadata: { name } }) => pod(`on-${name}`, { nodeName: name, ...options }));
 
-export const priorityClass = (name, value = 5) => ({
+export const priorityClass = (name) => ({
   apiVersion: "scheduling.k8s.io/v1",
   kind: "PriorityClass",
   metadata: { name },
-  value,
+  value: 5,
 });
 
 /** Each harm is the change, the cluster as a function of whether it is harmed, and what a harmed one is told. */
